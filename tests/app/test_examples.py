@@ -1,8 +1,6 @@
 """Every example in the README and the manual runs, and so does every notebook."""
 
 import re
-import shlex
-from pathlib import Path
 
 import nbclient
 import nbformat
@@ -10,34 +8,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from grammar.brute_force import every_program
-from matplotlib import pyplot
+from manual import BLOCK, PAGES, ROOT, examples, run_examples
 
 import mentalese as mt
-from mentalese.cli import main
 
-ROOT = Path(__file__).parent.parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
-RUNNABLE = [
-    page for page in PAGES if re.search("^(```python|mentalese )", page.read_text("utf-8"), re.M)
-]
+RUNNABLE = [page for page in PAGES if examples(page)]
 
 
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
 def test_the_examples_of_a_page_run_in_order_in_an_empty_folder(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {"__name__": "__main__"}
-    for kind, title, body in BLOCK.findall(page.read_text("utf-8")):
-        if title:
-            Path(title).write_text(body, "utf-8")
-        elif kind == "python":
-            exec(compile(body, page.name, "exec"), names)
-        elif kind == "sh":
-            for line in re.findall("^mentalese (.*)", body.replace("\\\n", ""), re.MULTILINE):
-                with pytest.raises(SystemExit) as stop:
-                    main(shlex.split(line, comments=True))
-                assert stop.value.code == 0, line
-    pyplot.close("all")
+    run_examples(examples(page))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
