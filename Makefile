@@ -20,14 +20,11 @@ fit: install
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist worksteal --quiet
 
-# mypy and the import check cannot follow the folder mapping, so they read an installed copy.
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	rm -rf build
-	$(BIN)/pip install --quiet --no-deps --target build/installed .
-	cd build/installed && ../../$(BIN)/mypy --config-file ../../pyproject.toml -p mentalese
-	cd build/installed && ../../$(BIN)/lint-imports --no-cache ../../pyproject.toml
+	$(BIN)/mypy
+	PYTHONPATH=src $(BIN)/lint-imports --no-cache
 
 notebooks: install
 	$(BIN)/pip install --quiet --constraint constraints.txt jupyterlab ipywidgets

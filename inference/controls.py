@@ -9,14 +9,15 @@ import pandas as pd
 
 from mentalese.grammar.errors import DataError
 from mentalese.grammar.forest import EMPTY
-from mentalese.grammar.language import Language
-from mentalese.grammar.points import Start, to_text
 from mentalese.grammar.sequences.forests import Demand, forests_in_batches
+from mentalese.grammar.sequences.language import Language
+from mentalese.grammar.sequences.points import Start, to_text
 from mentalese.inference.grammar_draws import concept_draws, random_strings
 from mentalese.inference.responses import n_responses
-from mentalese.model.data import Data, starts_of
-from mentalese.model.grammar_data import Concepts
-from mentalese.model.likelihoods import AnyLanguage
+from mentalese.model.data.base import Data
+from mentalese.model.data.of_grammars import Concepts
+from mentalese.model.data.on_points import starts_of
+from mentalese.model.likelihoods.registry import AnyLanguage
 
 _REDRAWS = 50
 

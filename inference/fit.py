@@ -14,26 +14,26 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from mentalese.grammar.alphabet import Alphabet
 from mentalese.grammar.arrays import Floats
 from mentalese.grammar.errors import ModelError, unknown, whole_number
 from mentalese.grammar.forest import Ranking, Weights
-from mentalese.grammar.language_file import language as sequence_language
-from mentalese.grammar.points import PointsLike, Start
 from mentalese.grammar.productions import LAPSE
+from mentalese.grammar.sequences.alphabet import Alphabet
+from mentalese.grammar.sequences.language_file import language as sequence_language
+from mentalese.grammar.sequences.points import PointsLike, Start
 from mentalese.inference import diagnostics
 from mentalese.inference.forecasts import Forecaster
 from mentalese.inference.responses import response_grid
 from mentalese.inference.settings import Settings
 from mentalese.inference.traces import Trace
-from mentalese.model.data import Data
-from mentalese.model.likelihoods import AnyLanguage
+from mentalese.model.data.base import Data
+from mentalese.model.likelihoods.registry import AnyLanguage
 from mentalese.model.observations import Observations
-from mentalese.model.priors import Prior
+from mentalese.model.priors.weights import Prior
 
 if TYPE_CHECKING:
-    from mentalese.inference.checks import PredictiveCheck
-    from mentalese.inference.selection import Selection
+    from mentalese.inference.analysis.checks import PredictiveCheck
+    from mentalese.inference.analysis.selection import Selection
 
 _PREDICTION_DRAWS = 400
 
@@ -168,7 +168,7 @@ class Fit:
         seed: int = 0,
     ) -> PredictiveCheck:
         """A posterior predictive check: statistics of the data beside those of replicates."""
-        from mentalese.inference.checks import posterior_check
+        from mentalese.inference.analysis.checks import posterior_check
 
         return posterior_check(self, statistics, draws, seed)
 
@@ -187,7 +187,7 @@ class Fit:
         `control` adds the weights that random data gets. `costs` adds, under a normalised
         likelihood, what dropping each production costs when each label of `by` is held out.
         """
-        from mentalese.inference.selection import select
+        from mentalese.inference.analysis.selection import select
 
         return select(self, threshold, control, costs, by, jobs, progress)
 
@@ -196,13 +196,13 @@ class Fit:
 
         The total is `elpd` weighted by `count`. `az.loo(fit.trace)` alone ignores the counts.
         """
-        from mentalese.inference.comparison import pointwise_loo
+        from mentalese.inference.analysis.comparison import pointwise_loo
 
         return pointwise_loo(self)
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the fit to a folder, all of it or none. Other results there need `overwrite`."""
-        from mentalese.inference.storage import save
+        from mentalese.inference.io.storage import save
 
         save(self, folder, overwrite)
 

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mentalese.grammar.alphabet import Alphabet
 from mentalese.grammar.arrays import Floats
 from mentalese.grammar.errors import DataError
-from mentalese.grammar.language import Language
-from mentalese.grammar.points import Points, PointsLike, Start, check_length, check_start
+from mentalese.grammar.sequences.alphabet import Alphabet
+from mentalese.grammar.sequences.language import Language
+from mentalese.grammar.sequences.points import Points, PointsLike, Start, check_length, check_start
 from mentalese.grammar.sequences.prediction import next_point_log_probs
-from mentalese.model.frames import frames_needed, in_frame
+from mentalese.model.likelihoods.frames import frames_needed, in_frame
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,14 +7,14 @@ from collections.abc import Callable
 import numpy as np
 
 from mentalese.grammar.arrays import Floats
-from mentalese.grammar.custom import Grammar
-from mentalese.grammar.custom.sizes import size_forest
-from mentalese.grammar.custom.strings import string_forest
-from mentalese.grammar.custom.values import value_forest
+from mentalese.grammar.cfg import Grammar
+from mentalese.grammar.cfg.sizes import size_forest
+from mentalese.grammar.cfg.strings import string_forest
+from mentalese.grammar.cfg.values import value_forest
 from mentalese.grammar.errors import DataError
 from mentalese.grammar.forest import Ranking, Weights
-from mentalese.model.grammar_data import Concepts
-from mentalese.model.literals import from_literal, to_literal
+from mentalese.model.data.literals import from_literal, to_literal
+from mentalese.model.data.of_grammars import Concepts
 
 Draw = Callable[[Floats, int, np.random.Generator], list[str]]
 """From log θ and a number of trials to their texts."""

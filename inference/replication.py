@@ -11,18 +11,19 @@ import numpy as np
 import pandas as pd
 
 from mentalese.grammar.arrays import Floats
-from mentalese.grammar.custom import Grammar
+from mentalese.grammar.cfg import Grammar
 from mentalese.grammar.forest import Ranking, Weights
-from mentalese.grammar.language_file import language as sequence_language
-from mentalese.grammar.points import DIGITS, to_points, to_text
 from mentalese.grammar.sequences.forests import Demand
+from mentalese.grammar.sequences.language_file import language as sequence_language
+from mentalese.grammar.sequences.points import DIGITS, to_points, to_text
 from mentalese.grammar.sequences.simulation import draw_sequence
 from mentalese.inference.controls import one_row_a_trial
 from mentalese.inference.grammar_draws import concept_complexity, concept_draws, string_draws
 from mentalese.inference.responses import response_grid
 from mentalese.inference.settings import Settings
-from mentalese.model.data import Clicks, Data, Sequences, starts_of
-from mentalese.model.grammar_data import Concepts, Judgements
+from mentalese.model.data.base import Data
+from mentalese.model.data.of_grammars import Concepts, Judgements
+from mentalese.model.data.on_points import Clicks, Sequences, starts_of
 from mentalese.model.observations import by_row
 
 Replicate = Callable[[Floats, float, np.random.Generator], Data]

@@ -11,10 +11,11 @@ import torch
 
 from mentalese.grammar.arrays import Floats
 from mentalese.grammar.errors import ModelError
-from mentalese.grammar.language import Language
+from mentalese.grammar.sequences.language import Language
 from mentalese.inference.settings import Settings
-from mentalese.model.data import Clicks, Data
-from mentalese.model.likelihoods import AnyLanguage
+from mentalese.model.data.base import Data
+from mentalese.model.data.on_points import Clicks
+from mentalese.model.likelihoods.registry import AnyLanguage
 from mentalese.model.observations import Observations, by_row
 
 

@@ -8,13 +8,13 @@ from functools import partial
 from typing import Any
 
 from mentalese.grammar.errors import ModelError, unknown, whole_number
-from mentalese.grammar.points import Start
-from mentalese.model.data import Data
-from mentalese.model.likelihoods import AnyLanguage, observations
+from mentalese.grammar.sequences.points import Start
+from mentalese.model.data.base import Data
+from mentalese.model.likelihoods.registry import AnyLanguage, observations
 from mentalese.model.observations import Observations
 from mentalese.model.pcfg import FLAT, pcfg
-from mentalese.model.priors import Prior
-from mentalese.model.values import Beta, number
+from mentalese.model.priors.scalars import Beta, number
+from mentalese.model.priors.weights import Prior
 
 METHODS = ("gibbs", "enumerate", "nuts", "svi")
 

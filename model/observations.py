@@ -13,13 +13,13 @@ import pyro
 import torch
 from torch import Tensor
 
-from mentalese.grammar.alphabet import Alphabet
 from mentalese.grammar.arrays import Floats, Ints
 from mentalese.grammar.errors import ModelError
 from mentalese.grammar.forest import Forest, Weights, separate
-from mentalese.model.data import Data
+from mentalese.grammar.sequences.alphabet import Alphabet
+from mentalese.model.data.base import Data
+from mentalese.model.priors.parameter_space import Space
 from mentalese.model.programs import Programs, Trials, log_totals, to_numpy
-from mentalese.model.space import Space
 
 # Stands for log 0 inside a log-sum-exp, whose gradient is NaN when every term is -inf.
 _FLOOR = -torch.finfo(torch.float64).max

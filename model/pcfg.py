@@ -5,8 +5,8 @@ from __future__ import annotations
 import pyro
 
 from mentalese.model.observations import Observations
-from mentalese.model.priors import Prior
-from mentalese.model.values import Beta
+from mentalese.model.priors.scalars import Beta
+from mentalese.model.priors.weights import Prior
 
 FLAT = Beta(1.0, 1.0)
 

@@ -18,7 +18,7 @@ from mentalese.grammar.arrays import Floats, Ints
 from mentalese.grammar.errors import LimitError, ModelError
 from mentalese.grammar.forest import Forest, Numbering, Weights
 from mentalese.grammar.limits import MAX_ENUMERATED
-from mentalese.model.log_dirichlet import numpy_generator
+from mentalese.model.priors.log_dirichlet import numpy_generator
 
 _WORD = 62
 

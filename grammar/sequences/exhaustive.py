@@ -13,8 +13,6 @@ import numpy as np
 
 from mentalese.grammar.arrays import Floats, Ints
 from mentalese.grammar.errors import LimitError
-from mentalese.grammar.language import Language
-from mentalese.grammar.points import Start, check_length, check_start
 from mentalese.grammar.sequences.exhaustive_bodies import (
     Arithmetic,
     Behaviours,
@@ -22,6 +20,8 @@ from mentalese.grammar.sequences.exhaustive_bodies import (
     Values,
     factorings,
 )
+from mentalese.grammar.sequences.language import Language
+from mentalese.grammar.sequences.points import Start, check_length, check_start
 
 # The output of a body, at most half as long, must also stay within 16 bits.
 MAX_SEQUENCES = 1 << 24

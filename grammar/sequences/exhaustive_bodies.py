@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from mentalese.grammar.arrays import Floats, Ints
 from mentalese.grammar.errors import LimitError
-from mentalese.grammar.language import Language
+from mentalese.grammar.sequences.language import Language
 
 Values = NDArray[np.floating[Any]]
 

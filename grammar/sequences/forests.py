@@ -12,12 +12,12 @@ from mentalese.grammar.arrays import Ints
 from mentalese.grammar.errors import DataError, LimitError
 from mentalese.grammar.forest import UNIT, Forest, assemble, union
 from mentalese.grammar.forest.assembly import check_edges
-from mentalese.grammar.language import Language
 from mentalese.grammar.limits import MAX_ATOMS
-from mentalese.grammar.points import Points, Start, check_length, to_text
 from mentalese.grammar.sequences import expansion
 from mentalese.grammar.sequences.expansion import EDGES, EXPANDED, HEADROOM, NODES
 from mentalese.grammar.sequences.labels import Layout, sequence_labels
+from mentalese.grammar.sequences.language import Language
+from mentalese.grammar.sequences.points import Points, Start, check_length, to_text
 from mentalese.grammar.sequences.repeats import moves_of
 from mentalese.grammar.sequences.substrings import intern
 

@@ -10,8 +10,14 @@ import numpy as np
 
 from mentalese.grammar.arrays import Ints
 from mentalese.grammar.forest import Label, Labels
-from mentalese.grammar.language import Language
-from mentalese.grammar.program import REPETITIONS, Atom, Program, Repetition, repetition_text
+from mentalese.grammar.sequences.language import Language
+from mentalese.grammar.sequences.program import (
+    REPETITIONS,
+    Atom,
+    Program,
+    Repetition,
+    repetition_text,
+)
 
 
 class Layout(NamedTuple):

@@ -13,7 +13,7 @@ import numpy as np
 
 from mentalese.grammar.arrays import Ints
 from mentalese.grammar.compiled import in_place
-from mentalese.grammar.language import Language
+from mentalese.grammar.sequences.language import Language
 
 EVERY = -1
 """The set with every bit, from which to start an intersection."""

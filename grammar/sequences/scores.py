@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mentalese.grammar.forest import Numbering, Ranking, Weights
-from mentalese.grammar.language import Language
 from mentalese.grammar.productions import Theta
 from mentalese.grammar.sequences.forests import Demand, forests_in_batches, no_program
+from mentalese.grammar.sequences.language import Language
 
 
 class Score(NamedTuple):

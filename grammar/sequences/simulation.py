@@ -9,9 +9,9 @@ import numpy as np
 from mentalese.grammar.arrays import Floats, Ints
 from mentalese.grammar.errors import DataError
 from mentalese.grammar.forest import Weights
-from mentalese.grammar.language import Language
-from mentalese.grammar.points import Points
 from mentalese.grammar.sequences.forests import Demand, build_forest
+from mentalese.grammar.sequences.language import Language
+from mentalese.grammar.sequences.points import Points
 
 
 def draw_sequences(

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from pyro.infer import MCMC
 
 from mentalese.grammar.arrays import Floats
-from mentalese.grammar.custom.drawing import Code
+from mentalese.grammar.cfg.drawing import Code
 from mentalese.grammar.errors import ModelError, whole_number
 from mentalese.inference.learning.kernel import SubtreeKernel
 from mentalese.inference.learning.problem import Problem

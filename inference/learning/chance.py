@@ -16,8 +16,8 @@ import torch
 from pyro.poutine.messenger import Messenger
 from pyro.poutine.util import site_is_subsample
 
-from mentalese.grammar.custom.keys import strict_key
-from mentalese.grammar.custom.meanings import Meaning, apply
+from mentalese.grammar.cfg.keys import strict_key
+from mentalese.grammar.cfg.meanings import Meaning, apply
 from mentalese.grammar.errors import LimitError, ModelError
 
 MAX_OUTCOMES = 10_000

@@ -12,10 +12,10 @@ import numpy as np
 from scipy.special import logsumexp
 
 from mentalese.grammar.arrays import Floats
-from mentalese.grammar.custom import Expression
-from mentalese.grammar.custom.meanings import Outputs
-from mentalese.grammar.custom.purity import no_random_choices
-from mentalese.grammar.custom.values import ValueForest, merge_by_value
+from mentalese.grammar.cfg import Expression
+from mentalese.grammar.cfg.meanings import Outputs
+from mentalese.grammar.cfg.purity import no_random_choices
+from mentalese.grammar.cfg.values import ValueForest, merge_by_value
 from mentalese.grammar.errors import DataError, LimitError
 from mentalese.grammar.forest import Ranking, Weights, restrict
 from mentalese.inference.learning.posterior import Posterior

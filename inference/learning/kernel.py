@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from pyro.infer.mcmc.mcmc_kernel import MCMCKernel
 
-from mentalese.grammar.custom.drawing import Code
-from mentalese.grammar.custom.purity import no_random_choices
-from mentalese.grammar.custom.sizes import ALL_SIZES
+from mentalese.grammar.cfg.drawing import Code
+from mentalese.grammar.cfg.purity import no_random_choices
+from mentalese.grammar.cfg.sizes import ALL_SIZES
 from mentalese.grammar.errors import DataError
 from mentalese.inference.learning.metropolis import accepts
 from mentalese.inference.learning.problem import Problem

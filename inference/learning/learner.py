@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from mentalese.grammar.custom import Grammar
+from mentalese.grammar.cfg import Grammar
 from mentalese.grammar.errors import ModelError, unknown, warn, whole_number
 from mentalese.inference.learning.chains import Plan
 from mentalese.inference.learning.exact import ExactPosterior

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from mentalese.grammar.custom.keys import loose_key
-from mentalese.grammar.custom.meanings import UNDEFINED, listed
+from mentalese.grammar.cfg.keys import loose_key
+from mentalese.grammar.cfg.meanings import UNDEFINED, listed
 from mentalese.grammar.errors import DataError, ModelError, whole_number
 
 

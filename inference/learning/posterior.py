@@ -11,11 +11,11 @@ from typing import Any
 
 import pandas as pd
 
-from mentalese.grammar.custom import UNDEFINED, Expression, Grammar
-from mentalese.grammar.custom.keys import loose_key
-from mentalese.grammar.custom.meanings import Outputs, listed
-from mentalese.grammar.custom.purity import no_random_choices
-from mentalese.grammar.custom.sizes import ALL_SIZES
+from mentalese.grammar.cfg import UNDEFINED, Expression, Grammar
+from mentalese.grammar.cfg.keys import loose_key
+from mentalese.grammar.cfg.meanings import Outputs, listed
+from mentalese.grammar.cfg.purity import no_random_choices
+from mentalese.grammar.cfg.sizes import ALL_SIZES
 from mentalese.grammar.errors import DataError, ModelError, whole_number
 from mentalese.inference.learning.problem import Problem
 from mentalese.inference.learning.scoring import Scorer

@@ -9,10 +9,10 @@ from functools import cached_property, partial
 from random import Random
 from typing import Any, TypeVar
 
-from mentalese.grammar.custom import Expression, Grammar
-from mentalese.grammar.custom.meanings import Meaning, Outputs, check_inputs
-from mentalese.grammar.custom.purity import RandomChoiceError, watched
-from mentalese.grammar.custom.sizes import check_max_size, size_forest
+from mentalese.grammar.cfg import Expression, Grammar
+from mentalese.grammar.cfg.meanings import Meaning, Outputs, check_inputs
+from mentalese.grammar.cfg.purity import RandomChoiceError, watched
+from mentalese.grammar.cfg.sizes import check_max_size, size_forest
 from mentalese.grammar.errors import ModelError
 from mentalese.grammar.forest import Weights
 from mentalese.inference.learning.chance import Chance, Lottery, jointly, lift, unlisted

@@ -14,9 +14,9 @@ from pyro.ops.stats import split_gelman_rubin
 from scipy.special import softmax
 
 from mentalese.grammar.arrays import Floats
-from mentalese.grammar.custom import Expression
-from mentalese.grammar.custom.drawing import Code, Drawer
-from mentalese.grammar.custom.meanings import Outputs
+from mentalese.grammar.cfg import Expression
+from mentalese.grammar.cfg.drawing import Code, Drawer
+from mentalese.grammar.cfg.meanings import Outputs
 from mentalese.inference.learning.chains import Plan
 from mentalese.inference.learning.posterior import Posterior
 from mentalese.inference.learning.problem import Problem

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mentalese.grammar.custom.drawing import Code, Drawer
-from mentalese.grammar.custom.meanings import Outputs, blame, outputs_of
+from mentalese.grammar.cfg.drawing import Code, Drawer
+from mentalese.grammar.cfg.meanings import Outputs, blame, outputs_of
 from mentalese.inference.learning.problem import Problem, blame_likelihood
 
 BEST_KEPT = 100

@@ -10,8 +10,8 @@ import pandas as pd
 
 from mentalese.grammar.arrays import Ints
 from mentalese.grammar.errors import DataError, unknown, whole_number
-from mentalese.grammar.points import to_points, to_text
-from mentalese.model.data import Clicks, Sequences
+from mentalese.grammar.sequences.points import to_points, to_text
+from mentalese.model.data.on_points import Clicks, Sequences
 
 __all__ = ["GROUPS", "Amalric2017", "amalric2017"]
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from mentalese import DataError, LimitError
-from mentalese.grammar.alphabet import Alphabet
-from mentalese.grammar.points import to_points, to_text
+from mentalese.grammar.sequences.alphabet import Alphabet
+from mentalese.grammar.sequences.points import to_points, to_text
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,10 @@ from hypothesis import given, settings, strategies as st
 
 import mentalese as mt
 from mentalese.grammar.forest import Ranking, Weights
-from mentalese.grammar.program import REPETITIONS
 from mentalese.grammar.sequences import exhaustive
 from mentalese.grammar.sequences.exhaustive import all_complexities, all_log_weights, require_room
 from mentalese.grammar.sequences.forests import Demand, build_forest
+from mentalese.grammar.sequences.program import REPETITIONS
 
 GEO = mt.language("geo")
 

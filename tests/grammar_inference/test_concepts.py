@@ -25,7 +25,7 @@ from grammar_inference.examples import (
 from scipy import stats
 
 import mentalese as mt
-from mentalese.model.literals import from_literal, to_literal
+from mentalese.model.data.literals import from_literal, to_literal
 
 TABLES = programs_by(truth_table, LOGIC, 7)
 FRACTIONS = mt.Grammar(

@@ -21,7 +21,7 @@ from grammar_inference.examples import (
 )
 
 import mentalese as mt
-from mentalese.model.literals import from_literal
+from mentalese.model.data.literals import from_literal
 
 LESSONS = [[], [2], [6], [2, 2, 4], [1, 6]]
 LEARNERS = {"strong": mt.StrongSampling, "weak": mt.WeakSampling}

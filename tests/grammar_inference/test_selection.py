@@ -23,7 +23,7 @@ from scipy import stats
 
 import mentalese as mt
 from mentalese.inference.controls import random_control
-from mentalese.model.literals import to_literal
+from mentalese.model.data.literals import to_literal
 
 pytestmark = pytest.mark.filterwarnings("ignore:Random control")
 

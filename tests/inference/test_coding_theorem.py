@@ -18,8 +18,8 @@ from scipy.stats import chisquare, linregress
 import mentalese as mt
 from mentalese import coding_theorem
 from mentalese.grammar.sequences import exhaustive
-from mentalese.inference.coding_theorem import _distinct
-from mentalese.inference.regression import relate
+from mentalese.inference.analysis.coding_theorem import _distinct
+from mentalese.inference.analysis.regression import relate
 from mentalese.plots import coding
 
 REFERENCE = Path(__file__).parents[1] / "reference"

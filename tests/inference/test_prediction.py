@@ -9,8 +9,8 @@ from fits import BINARY, TRIALS, clicks_of, quick_fit, unwarned
 from scipy import special
 
 import mentalese as mt
-from mentalese.inference.baselines import baselines
-from mentalese.inference.held_out import make_folds
+from mentalese.inference.analysis.held_out import make_folds
+from mentalese.model.likelihoods.baselines import baselines
 
 FLIPS = mt.Language(2, {"+0": {"rotate": 0}, "B": {"rotate": 1}}, repetitions=[])
 

@@ -10,8 +10,8 @@ import pytest
 from fits import BINARY, clicks_of, quick_fit
 
 import mentalese as mt
-from mentalese.inference import storage
-from mentalese.inference.folders import results_folder
+from mentalese.inference.io import storage
+from mentalese.inference.io.folders import results_folder
 from mentalese.inference.traces import az, groups_of
 
 pytestmark = pytest.mark.arviz

@@ -4,7 +4,7 @@ import runpy
 from pathlib import Path
 
 import numpy as np
-from custom.brute_force import trees
+from cfg.brute_force import trees
 
 import mentalese as mt
 

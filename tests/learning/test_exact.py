@@ -2,7 +2,7 @@ import math
 from collections import Counter
 
 import pytest
-from custom.brute_force import grammars
+from cfg.brute_force import grammars
 from hypothesis import given, settings
 from learning.tasks import ARITHMETIC, BOOLEAN, FINITE, QUADRATIC, RECURSIVE, Task, joint
 

@@ -9,8 +9,8 @@ import torch
 from fits import BINARY, REFERENCE, TRIALS, clicks_of
 
 import mentalese as mt
-from mentalese.inference.density import Density
-from mentalese.model.frames import all_frames
+from mentalese.inference.samplers.density import Density
+from mentalese.model.likelihoods.frames import all_frames
 
 CLICKS = [("0", 1, 3), ("01", 0, 2), ("01", 1, 1), ("110", 0, 4)]
 

@@ -7,7 +7,7 @@ import torch
 from scipy import stats
 
 import mentalese as mt
-from mentalese.model.space import Space
+from mentalese.model.priors.parameter_space import Space
 
 GEO = mt.language("geo")
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings, strategies as st
 
 from mentalese import Clicks, DataError, LimitError, MentaleseWarning
-from mentalese.grammar.points import to_text
+from mentalese.grammar.sequences.points import to_text
 from mentalese.readers import read
 
 

@@ -9,7 +9,7 @@ from typer import Option
 from mentalese.cli import options
 from mentalese.cli.console import show, tell, workers
 from mentalese.grammar.errors import MentaleseError
-from mentalese.grammar.points import check_length
+from mentalese.grammar.sequences.points import check_length
 
 
 def coding_theorem(
@@ -27,14 +27,14 @@ def coding_theorem(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Regress log probability on complexity, for the sequences of each length."""
-    from mentalese import coding
-    from mentalese.grammar import language_file
-    from mentalese.grammar.alphabet import Alphabet
-    from mentalese.inference.folders import results_folder
-    from mentalese.inference.tables import write_tables
+    from mentalese.api import coding
+    from mentalese.api.arguments import as_theta
+    from mentalese.grammar.sequences import language_file
+    from mentalese.grammar.sequences.alphabet import Alphabet
+    from mentalese.inference.io.folders import results_folder
+    from mentalese.inference.io.spreadsheets import write_tables
     from mentalese.plots.coding import coding_figures
     from mentalese.plots.style import save_figures
-    from mentalese.sources import as_theta
 
     if every and sample is not None:
         raise MentaleseError("give --sample or --all, not both")

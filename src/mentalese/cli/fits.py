@@ -27,10 +27,10 @@ def fit(
     reading: dict[str, Any],
 ) -> None:
     """Infer the weight of each production; write the trace, a summary and a report."""
-    from mentalese.fitting import fit_each
-    from mentalese.inference import storage
-    from mentalese.inference.fitting import announce, run_fit
-    from mentalese.inference.folders import results_folder
+    from mentalese.api.fitting import fit_each
+    from mentalese.inference.io import storage
+    from mentalese.inference.io.folders import results_folder
+    from mentalese.inference.run import announce, run_fit
     from mentalese.reports import report
 
     observed, settings = _prepare(data, model, reading)
@@ -71,12 +71,12 @@ def select(
     reading: dict[str, Any],
 ) -> None:
     """Prune the productions that people do not use. DATA may also be a saved fit's folder."""
-    from mentalese.grammar import language_file
-    from mentalese.inference import storage
-    from mentalese.inference.fitting import announce, run_fit
-    from mentalese.inference.folders import results_folder
-    from mentalese.inference.selection import check_threshold
-    from mentalese.inference.tables import write_tables
+    from mentalese.grammar.sequences import language_file
+    from mentalese.inference.analysis.selection import check_threshold
+    from mentalese.inference.io import storage
+    from mentalese.inference.io.folders import results_folder
+    from mentalese.inference.io.spreadsheets import write_tables
+    from mentalese.inference.run import announce, run_fit
     from mentalese.reports import report
 
     check_threshold(threshold)
@@ -104,8 +104,8 @@ def select(
 
 
 def _prepare(data: list[str], model: dict[str, Any], reading: dict[str, Any]) -> Any:
-    from mentalese.fitting import prepare
-    from mentalese.model.prior_file import from_text
+    from mentalese.api.fitting import prepare
+    from mentalese.model.priors.prior_file import from_text
 
     if "lapse" in model:
         model = {**model, "lapse": from_text(model["lapse"])}
@@ -113,8 +113,8 @@ def _prepare(data: list[str], model: dict[str, Any], reading: dict[str, Any]) ->
 
 
 def _write_groups(fits: dict[str, Any], folder: Path) -> Any:
-    from mentalese.inference.contrasts import differences
-    from mentalese.inference.tables import write_tables
+    from mentalese.inference.analysis.contrasts import differences
+    from mentalese.inference.io.spreadsheets import write_tables
     from mentalese.reports.results import group_summaries, report
 
     for number, (name, one) in enumerate(fits.items(), 1):

@@ -15,8 +15,8 @@ def run(
     alphabet: options.Alphabet = None,
 ) -> None:
     """Print the points that a program emits."""
-    from mentalese.grammar import language_file
-    from mentalese.grammar.alphabet import Alphabet
+    from mentalese.grammar.sequences import language_file
+    from mentalese.grammar.sequences.alphabet import Alphabet
 
     chosen = language_file.language(language)
     symbols = Alphabet(alphabet, chosen.points)
@@ -35,9 +35,9 @@ def score(
     reading: dict[str, Any],
 ) -> None:
     """Each sequence's complexity, number of programs, log weight and a shortest program."""
-    from mentalese import scoring
-    from mentalese.grammar import language_file
-    from mentalese.sources import as_sequences
+    from mentalese.api import scoring
+    from mentalese.api.arguments import as_sequences
+    from mentalese.grammar.sequences import language_file
 
     chosen = language_file.language(language)
     sequences, origin = as_sequences(
@@ -60,7 +60,7 @@ def predict(
     ] = None,
 ) -> None:
     """The probability of each next point."""
-    from mentalese import scoring
+    from mentalese.api import scoring
 
     given: dict[str, Any] = {"theta": theta, "start": start, "alphabet": alphabet, "lapse": lapse}
     show(scoring.predict(prefix, length, language, **given))
@@ -78,9 +78,9 @@ def simulate(
     seed: options.Seed = 0,
 ) -> None:
     """Draw sequences, each in proportion to its weight."""
-    from mentalese import scoring
-    from mentalese.grammar import language_file
-    from mentalese.grammar.alphabet import Alphabet
+    from mentalese.api import scoring
+    from mentalese.grammar.sequences import language_file
+    from mentalese.grammar.sequences.alphabet import Alphabet
 
     chosen = language_file.language(language)
     symbols = Alphabet(alphabet, chosen.points)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from mentalese.inference.contrasts import differences
+from mentalese.inference.analysis.contrasts import differences
 from mentalese.inference.diagnostics import LEAST_ESS, MOST_R_HAT
 from mentalese.inference.fit import Fit
 from mentalese.paper.study import PUBLISHED_DROPPED, PUBLISHED_STEPS, Study

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from mentalese import plots
 from mentalese.datasets import amalric2017
-from mentalese.inference.contrasts import differences
+from mentalese.inference.analysis.contrasts import differences
 from mentalese.paper.study import PUBLISHED_DROPPED, PUBLISHED_STEPS, Study
 from mentalese.plots.posterior import weights_figure
 from mentalese.plots.style import legend, page

@@ -9,10 +9,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from mentalese.grammar.errors import whole_number
-from mentalese.grammar.language_file import language
-from mentalese.inference.contrasts import differences
-from mentalese.inference.folders import results_folder
-from mentalese.inference.tables import write_tables
+from mentalese.grammar.sequences.language_file import language
+from mentalese.inference.analysis.contrasts import differences
+from mentalese.inference.io.folders import results_folder
+from mentalese.inference.io.spreadsheets import write_tables
 from mentalese.paper.claims import claims
 from mentalese.paper.figures import click_figures, marked_responses, paper_figures
 from mentalese.paper.study import Effort, Study, run_study

@@ -8,20 +8,20 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from mentalese.coding import coding_theorem
+from mentalese.api.coding import coding_theorem
+from mentalese.api.fitting import prepare
+from mentalese.api.scoring import score
 from mentalese.datasets import amalric2017
-from mentalese.fitting import prepare
-from mentalese.grammar.language_file import LanguageLike
-from mentalese.inference.coding_theorem import CodingTheorem
-from mentalese.inference.comparison import compare
+from mentalese.grammar.sequences.language_file import LanguageLike
+from mentalese.inference.analysis.coding_theorem import CodingTheorem
+from mentalese.inference.analysis.comparison import compare
+from mentalese.inference.analysis.selection import Selection
 from mentalese.inference.controls import random_control
 from mentalese.inference.fit import Fit
-from mentalese.inference.fitting import announce, run_fit
 from mentalese.inference.parallel import run_tasks
-from mentalese.inference.selection import Selection
+from mentalese.inference.run import announce, run_fit
 from mentalese.inference.settings import Settings
-from mentalese.model.data import Data
-from mentalese.scoring import score
+from mentalese.model.data.base import Data
 
 GROUPS = ("ideal", "adults", "preschoolers", "munduruku")
 CLICK_GROUPS = ("adults", "preschoolers", "preschoolers-previewed", "munduruku")

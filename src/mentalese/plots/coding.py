@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from mentalese.inference.coding_theorem import CodingTheorem
-from mentalese.inference.regression import Relation
+from mentalese.inference.analysis.coding_theorem import CodingTheorem
+from mentalese.inference.analysis.regression import Relation
 from mentalese.plots.style import COLOURS, MARKERS, axes
 
 _PANEL = (3.4, 2.6)

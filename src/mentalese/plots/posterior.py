@@ -14,8 +14,8 @@ from mentalese.grammar.errors import ModelError, unknown
 from mentalese.plots.style import COLOURS, MARKERS, axes, legend, literal, page
 
 if TYPE_CHECKING:
+    from mentalese.inference.analysis.selection import Selection
     from mentalese.inference.fit import Fit
-    from mentalese.inference.selection import Selection
 
 _WEIGHT = "Weight θ\n(mean, 95% interval)"
 _VERDICTS = ("keep", "drop", "undecided")

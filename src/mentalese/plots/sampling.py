@@ -13,7 +13,7 @@ from mentalese.grammar.productions import LAPSE
 from mentalese.plots.style import COLOURS, axes, legend, literal
 
 if TYPE_CHECKING:
-    from mentalese.inference.checks import PredictiveCheck
+    from mentalese.inference.analysis.checks import PredictiveCheck
     from mentalese.inference.fit import Fit
 
 

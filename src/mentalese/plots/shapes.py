@@ -8,10 +8,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch
 
-from mentalese.grammar.alphabet import Alphabet, AlphabetLike
 from mentalese.grammar.arrays import Floats
-from mentalese.grammar.language_file import LanguageLike, language as load_language
-from mentalese.grammar.points import PointsLike
+from mentalese.grammar.sequences.alphabet import Alphabet, AlphabetLike
+from mentalese.grammar.sequences.language_file import LanguageLike, language as load_language
+from mentalese.grammar.sequences.points import PointsLike
 from mentalese.plots.style import COLOURS, axes, literal
 
 _GREY = "#BBBBBB"

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from mentalese.grammar.alphabet import Alphabet, numbered_from_one
 from mentalese.grammar.arrays import Ints
 from mentalese.grammar.errors import DataError
 from mentalese.grammar.messages import AS_WRITTEN, option
+from mentalese.grammar.sequences.alphabet import Alphabet, numbered_from_one
 from mentalese.readers.table import Column, Table
 
 _HARDLY_CHANCE = 0.001

@@ -10,7 +10,7 @@ from typing import Literal
 
 from mentalese.grammar.errors import DataError
 from mentalese.grammar.messages import listed, option, quoted
-from mentalese.grammar.points import check_length
+from mentalese.grammar.sequences.points import check_length
 from mentalese.readers.table import Table, folded
 
 Shape = Literal["a sequence a row", "a point a column", "a click a row", "next-point data"]

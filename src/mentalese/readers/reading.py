@@ -8,14 +8,14 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from mentalese.grammar import language_file
-from mentalese.grammar.alphabet import Alphabet, AlphabetLike
 from mentalese.grammar.errors import DataError, warn, whole_number
-from mentalese.grammar.language_file import LanguageLike
 from mentalese.grammar.limits import MAX_LENGTH
 from mentalese.grammar.messages import option
-from mentalese.grammar.points import PointsLike
-from mentalese.model.data import Clicks, Sequences
+from mentalese.grammar.sequences import language_file
+from mentalese.grammar.sequences.alphabet import Alphabet, AlphabetLike
+from mentalese.grammar.sequences.language_file import LanguageLike
+from mentalese.grammar.sequences.points import PointsLike
+from mentalese.model.data.on_points import Clicks, Sequences
 from mentalese.readers.files import ENCODING
 from mentalese.readers.grid import Expected
 from mentalese.readers.layout import Wishes

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mentalese.grammar.alphabet import Alphabet
 from mentalese.grammar.arrays import Flags, Ints
 from mentalese.grammar.errors import DataError
 from mentalese.grammar.messages import AS_WRITTEN, option, quoted
-from mentalese.grammar.points import DIGITS
+from mentalese.grammar.sequences.alphabet import Alphabet
+from mentalese.grammar.sequences.points import DIGITS
 from mentalese.readers.table import Column, unprotected
 
 _KEPT_DIGITS = 15

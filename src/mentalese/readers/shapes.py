@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mentalese.grammar.alphabet import Alphabet
 from mentalese.grammar.arrays import Ints
 from mentalese.grammar.errors import DataError, LimitError
 from mentalese.grammar.limits import MAX_LENGTH
 from mentalese.grammar.messages import AS_WRITTEN, option
-from mentalese.grammar.points import DIGITS
+from mentalese.grammar.sequences.alphabet import Alphabet
+from mentalese.grammar.sequences.points import DIGITS
 from mentalese.readers import evidence, values
 from mentalese.readers.click_rows import Trials
 from mentalese.readers.layout import LABELS, Layout

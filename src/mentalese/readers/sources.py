@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mentalese.grammar.alphabet import Alphabet
 from mentalese.grammar.errors import DataError
 from mentalese.grammar.limits import MAX_TRIALS
 from mentalese.grammar.messages import option, quoted
+from mentalese.grammar.sequences.alphabet import Alphabet
 from mentalese.readers.files import open_table
 from mentalese.readers.grid import Expected
 from mentalese.readers.table import Cells, Table, check_rows, to_cell

@@ -6,11 +6,11 @@ import os
 import re
 from pathlib import Path
 
-from mentalese.grammar import language_file
 from mentalese.grammar.errors import DataError, unknown, warn
-from mentalese.grammar.language_file import LanguageLike
 from mentalese.grammar.messages import quoted
 from mentalese.grammar.productions import LAPSE
+from mentalese.grammar.sequences import language_file
+from mentalese.grammar.sequences.language_file import LanguageLike
 from mentalese.readers.files import ENCODING, open_table
 from mentalese.readers.grid import Expected
 from mentalese.readers.table import Column, unprotected

@@ -8,10 +8,10 @@ import unicodedata
 import numpy as np
 import pandas as pd
 
-from mentalese.grammar.alphabet import Alphabet
 from mentalese.grammar.arrays import Ints
 from mentalese.grammar.errors import DataError
 from mentalese.grammar.messages import option, quoted
+from mentalese.grammar.sequences.alphabet import Alphabet
 from mentalese.readers.table import Column, unprotected
 
 MISSING = -1

@@ -9,9 +9,9 @@ import pandas as pd
 
 from mentalese import plots
 from mentalese.grammar.errors import MentaleseError
-from mentalese.inference.contrasts import differences
+from mentalese.inference.analysis.contrasts import differences
+from mentalese.inference.analysis.selection import Selection
 from mentalese.inference.fit import Fit
-from mentalese.inference.selection import Selection
 from mentalese.plots.style import page as new_figure
 from mentalese.reports import sections
 from mentalese.reports.page import Page

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 import pandas as pd
 
 from mentalese import plots
-from mentalese.grammar.alphabet import Alphabet
-from mentalese.grammar.language import Language
-from mentalese.grammar.points import DIGITS
+from mentalese.grammar.sequences.alphabet import Alphabet
+from mentalese.grammar.sequences.language import Language
+from mentalese.grammar.sequences.points import DIGITS
 from mentalese.inference.diagnostics import LEAST_ESS, MOST_R_HAT
 from mentalese.inference.fit import Fit
 from mentalese.plots.posterior import weights_figure

@@ -1,0 +1,132 @@
+"""What can be said of a grammar from its rules alone."""
+
+from __future__ import annotations
+
+import graphlib
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from mentalese.grammar.arrays import Floats
+from mentalese.grammar.cfg.rules import Rule, Rules
+
+
+def least(rules: Rules, cost: Callable[[Rule], int]) -> dict[str, int]:
+    """The least summed cost of a program of each nonterminal that has one."""
+    best: dict[str, int] = {}
+    improved = True
+    while improved:
+        improved = False
+        for rule in rules:
+            if all(child in best for child in rule.children):
+                total = cost(rule) + sum(best[child] for child in rule.children)
+                if total < best.get(rule.nonterminal, math.inf):
+                    best[rule.nonterminal], improved = total, True
+    return best
+
+
+def most(rules: Rules, cost: Callable[[Rule], int]) -> dict[str, float]:
+    """The greatest summed cost for each nonterminal, or infinity if it can reach a recursion."""
+    groups = by_nonterminal(rules)
+    worst = dict.fromkeys(groups, math.inf)
+    for _ in groups:
+        for name, members in groups.items():
+            worst[name] = max(
+                cost(rules[at]) + sum(worst[child] for child in rules[at].children)
+                for at in members
+            )
+    return worst
+
+
+def least_sizes(rules: Rules) -> dict[str, int]:
+    return least(rules, lambda rule: 1)
+
+
+def largest_size(rules: Rules) -> float:
+    """The size of the largest program: infinity for a recursive grammar."""
+    return most(rules, lambda rule: 1)[rules[0].nonterminal]
+
+
+def by_nonterminal(rules: Rules) -> dict[str, list[int]]:
+    """The positions of each nonterminal's rules."""
+    groups: dict[str, list[int]] = {}
+    for at, rule in enumerate(rules):
+        groups.setdefault(rule.nonterminal, []).append(at)
+    return groups
+
+
+def reachable(rules: Rules, start: str) -> set[str]:
+    found, fresh = set[str](), {start}
+    while fresh:
+        found |= fresh
+        fresh = {child for rule in rules if rule.nonterminal in fresh for child in rule.children}
+        fresh -= found
+    return found
+
+
+def useful(rules: Rules, start: str) -> Rules:
+    """The rules that some program of `start` uses."""
+    finishing = least_sizes(rules)
+    alive = tuple(rule for rule in rules if all(child in finishing for child in rule.children))
+    used = reachable(alive, start)
+    return tuple(rule for rule in alive if rule.nonterminal in used)
+
+
+def printed_length(rule: Rule) -> int:
+    return sum(map(len, rule.literals))
+
+
+def silent_cycle(rules: Rules) -> list[str]:
+    """Nonterminals that lead back to the first of them while printing nothing, if any do."""
+    shortest = least(rules, printed_length)
+    becomes: dict[str, list[str]] = {}
+    for rule in rules:
+        total = printed_length(rule) + sum(shortest[child] for child in rule.children)
+        alone = [child for child in rule.children if shortest[child] == total]
+        becomes.setdefault(rule.nonterminal, []).extend(alone)
+    try:
+        graphlib.TopologicalSorter(becomes).prepare()
+    except graphlib.CycleError as error:
+        return list(reversed(error.args[1]))
+    return []
+
+
+def finishing_weights(rules: Rules, theta: Floats) -> Floats:
+    """The probability that a nonterminal takes each rule and that the derivation then ends.
+
+    Their sums are the least solution of q = f(q), which Newton's method reaches from zero.
+    """
+    row = {name: at for at, name in enumerate(by_nonterminal(rules))}
+    parents = [row[rule.nonterminal] for rule in rules]
+    children = [[row[child] for child in rule.children] for rule in rules]
+    ends = np.zeros(len(row))
+    for _ in range(200):
+        weights: Floats = theta * [ends[below].prod() for below in children]
+        residual = np.bincount(parents, weights) - ends
+        if (np.abs(residual) <= 1e-15 * ends).all():
+            break
+        slope = np.zeros((len(row), len(row)))
+        for parent, below, weight in zip(parents, children, theta, strict=True):
+            for at, child in enumerate(below):
+                slope[parent, child] += weight * np.delete(ends[below], at).prod()
+        step = np.linalg.lstsq(np.eye(len(row)) - slope, residual)[0]
+        ends = np.clip(ends + step, 0.0, 1.0)
+    return weights
+
+
+def terminating(rules: Rules, log_theta: Floats) -> Floats:
+    """Weights under which every derivation ends, and finite programs keep their ratios.
+
+    These are the weights given that the derivation ends. `log_theta` may have leading axes.
+    """
+    names = list(by_nonterminal(rules))
+    parents = np.array([[rule.nonterminal == name for name in names] for rule in rules]) * 1.0
+    children = np.array([[rule.children.count(name) for name in names] for rule in rules])
+    rows = log_theta.reshape(-1, len(rules)).copy()
+    offspring = np.einsum("dr,rp,rc->dpc", np.exp(rows), parents, children)
+    for row in np.flatnonzero(np.abs(np.linalg.eigvals(offspring)).max(axis=1) > 1):
+        ends = finishing_weights(rules, np.exp(rows[row])) @ parents
+        if ends.all():
+            rows[row] += (children - parents) @ np.log(ends)
+    return rows.reshape(log_theta.shape)

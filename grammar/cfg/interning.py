@@ -1,0 +1,92 @@
+"""Numbers for distinct values, and for distinct rows of such numbers."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+
+from mentalese.grammar.arrays import Ints
+from mentalese.grammar.cfg.keys import strict_key
+from mentalese.grammar.compiled import compiled
+from mentalese.grammar.errors import LanguageError
+
+_IMMUTABLE = {int, float, bool, str}
+_BYTES_AN_ENTRY = 150
+_MEASURE_EVERY = 8
+
+
+class ValueTable:
+    """Gives equal numbers to values that no meaning can tell apart."""
+
+    def __init__(self) -> None:
+        self.values: list[Any] = []
+        self.bytes = 0  # a rough figure, for the values and their keys
+        self._numbers: dict[Hashable, int] = {}
+        self._floats: dict[float, int] = {}  # the commonest values are spared making a key
+
+    def numbers(self, values: Iterable[Any]) -> Ints:
+        known, floats, table, found = self._numbers, self._floats, self.values, []
+        before = count = len(table)
+        for value in values:
+            if type(value) is float and value and value == value:
+                number = floats.setdefault(value, count)
+            else:
+                number = known.setdefault(strict_key(value), count)
+            if number == count:
+                table.append(value)
+                count += 1
+            found.append(number)
+        measured = sum(map(sys.getsizeof, table[before::_MEASURE_EVERY]))
+        self.bytes += 2 * _MEASURE_EVERY * measured + _BYTES_AN_ENTRY * (count - before)
+        return np.array(found, dtype=np.int32)
+
+    def lookup(self, numbers: Ints) -> list[tuple[Any, ...]]:
+        """The values of a matrix of numbers, row by row."""
+        values = np.fromiter(self.values, dtype=object, count=len(self.values))
+        return list(zip(*values[numbers.T].tolist(), strict=True))
+
+    def check_unchanged(self) -> None:
+        for number, value in enumerate(self.values):
+            if type(value) not in _IMMUTABLE and self._numbers.get(strict_key(value)) != number:
+                raise LanguageError(
+                    f"a meaning changed a {type(value).__name__} in place; "
+                    "programs share their values, so return a new one"
+                )
+
+
+def distinct_rows(rows: Ints) -> tuple[Ints, Ints]:
+    """The distinct rows in order of appearance, and the position of each row among them.
+
+    `np.unique` gives the same by sorting, many times more slowly.
+    """
+    rows = np.ascontiguousarray(rows, dtype=np.int32)
+    slots = np.full(1 << (2 * len(rows)).bit_length(), -1, dtype=np.int32)
+    firsts, positions = _number_rows(rows, slots)
+    return rows[firsts], positions
+
+
+@compiled
+def _number_rows(rows: Ints, slots: Ints) -> tuple[Ints, Ints]:
+    firsts, positions = np.empty(len(rows), np.int32), np.empty(len(rows), np.int32)
+    count = 0
+    for row in range(len(rows)):
+        digest = 0
+        for column in range(rows.shape[1]):
+            digest = (digest + rows[row, column] + 1) * 0x2545F4914F6CDD1D
+            digest ^= digest >> 32
+        slot = digest & (len(slots) - 1)
+        while slots[slot] >= 0:
+            twin, column = firsts[slots[slot]], 0
+            while column < rows.shape[1] and rows[twin, column] == rows[row, column]:
+                column += 1
+            if column == rows.shape[1]:
+                break
+            slot = (slot + 1) & (len(slots) - 1)
+        if slots[slot] < 0:
+            slots[slot], firsts[count] = count, row
+            count += 1
+        positions[row] = slots[slot]
+    return firsts[:count], positions

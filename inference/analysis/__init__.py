@@ -1,0 +1,1 @@
+"""What is computed from a fit: checks, comparison, selection and the coding theorem."""

@@ -1,0 +1,156 @@
+"""Which language or prior predicts best, by leave-one-out or by holding out."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from mentalese.grammar.arrays import Floats
+from mentalese.grammar.errors import LimitError, ModelError, unknown, warn
+from mentalese.inference.analysis.held_out import default_unit, held_out_log_probs, make_folds
+from mentalese.inference.fit import Fit
+from mentalese.inference.traces import az, groups_of, make_trace
+from mentalese.model.likelihoods.baselines import baselines
+from mentalese.model.observations import by_row
+
+_METHODS = ("loo", "hold-out")
+_MOST_PARETO_K = 0.7
+
+
+def compare(
+    fits: Mapping[str, Fit],
+    *,
+    method: str = "loo",
+    by: str | None = None,
+    folds: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    progress: bool = False,
+) -> pd.DataFrame:
+    """Named fits to the same data, best first, beside chance and a Markov model of the steps.
+
+    `loo` leaves out one trial at a time. `hold-out` refits without each label of the column
+    `by` (by default `pattern`, else `subject`, else random trials), in at most `folds` folds.
+    `bits` is per observation; `bits_behind` is from the best, and `se_behind` its standard error.
+    """
+    if method not in _METHODS:
+        raise ModelError(unknown("method of comparison", method, _METHODS))
+    if method == "loo" and (by is not None or folds is not None):
+        raise ModelError("by and folds belong to method='hold-out'")
+    first = _check_comparable(fits)
+    data, pareto_k = first.data, {}
+    if method == "loo":
+        table = data.table
+        columns = {}
+        for name, fit in fits.items():
+            pointwise = pointwise_loo(fit)
+            columns[name] = by_row(data, fit.observations, pointwise["elpd"].to_numpy())
+            pareto_k[name] = pointwise["pareto_k"].max()
+        columns |= baselines(first.language, data, None)
+    else:
+        by = by or default_unit(data)
+        split = make_folds(data, by, folds, seed)
+        table = pd.concat([fold.test.table for fold in split], ignore_index=True)
+        # Averaging predicts better than a mode does, so if one fit needs it, all get it.
+        averaged = any(fit.prior.owner_column for fit in fits.values())
+        columns = {}
+        for name, fit in fits.items():
+            own = [fold.like(fit.data) for fold in split]
+            predicted = held_out_log_probs(fit.settings, own, averaged, jobs, progress)
+            columns[name] = np.concatenate(predicted)
+        simple = [baselines(first.language, fold.train, fold.test) for fold in split]
+        columns |= {name: np.concatenate([fold[name] for fold in simple]) for name in simple[0]}
+    ranking = _ranking(table, columns, by)
+    return ranking.assign(pareto_k=pd.Series(pareto_k)) if pareto_k else ranking
+
+
+def pointwise_loo(fit: Fit) -> pd.DataFrame:
+    _check_normalised(fit)
+    groups = groups_of(fit.trace)
+    if "log_likelihood" not in groups:
+        raise LimitError("this fit was too large to keep its log likelihoods; compare by hold-out")
+    if fit.settings.method == "svi":
+        warn("LOO on SVI's draws is only as good as the approximation; prefer hold-out.")
+    values = groups["log_likelihood"]["trial"]
+    table = fit.observations.table.assign(elpd=values[0, 0].values, pareto_k=np.nan)
+    # An observation that θ does not affect has nothing to smooth, and ArviZ fails on it.
+    varies = np.ptp(values.values, axis=(0, 1)) > 1e-9
+    if varies.any():
+        kept = groups["log_likelihood"].isel(observation=varies)
+        trace = make_trace({"posterior": groups["posterior"][["theta"]], "log_likelihood": kept})
+        efficiency = fit.summary()["ess_bulk"].mean() / (values.shape[0] * values.shape[1])
+        with warnings.catch_warnings(), np.errstate(all="ignore"):
+            warnings.simplefilter("ignore")  # the same warning follows, with its remedy
+            loo = az.loo(trace, pointwise=True, reff=float(np.fmin(efficiency, 1.0)))
+        table.loc[varies, "elpd"] = (loo.elpd_i if hasattr(loo, "elpd_i") else loo.loo_i).values
+        table.loc[varies, "pareto_k"] = loo.pareto_k.values
+    if unreliable := (table["pareto_k"] > _MOST_PARETO_K).sum():
+        warn(
+            f"LOO is unreliable for {unreliable} of {len(table)} distinct observations "
+            f"(Pareto k above {_MOST_PARETO_K}); compare by hold-out."
+        )
+    return table
+
+
+def _check_normalised(fit: Fit) -> None:
+    if not fit.observations.normalised:
+        raise ModelError(
+            "fits under the joint likelihood cannot be compared: it is not a probability of the "
+            "data, and a wrong language can outscore the true one; fit with a normalised "
+            "likelihood, such as conditional"
+        )
+
+
+def _check_comparable(fits: Mapping[str, Fit]) -> Fit:
+    if not isinstance(fits, Mapping) or not fits:
+        raise ModelError("compare takes a dict from names to fits")
+    if taken := {"chance", "markov"} & set(fits):
+        raise ModelError(f"the name {taken.pop()!r} belongs to a baseline")
+    first = next(iter(fits.values()))
+    for name, fit in fits.items():
+        _check_normalised(fit)
+        if fit.settings.likelihood != first.settings.likelihood:
+            raise ModelError(
+                f"{name} has the {fit.settings.likelihood} likelihood and another fit the "
+                f"{first.settings.likelihood}; they score different events and cannot be compared"
+            )
+        if fit.data.checksum != first.data.checksum:
+            raise ModelError(f"{name} was fitted to other data or another horizon than the first")
+        owners = fit.prior.owner_column
+        if owners and not fit.data.distinct(owners).equals(first.data.distinct(owners)):
+            raise ModelError(f"{name} has other labels in {owners} than the first fit")
+    return first
+
+
+def _ranking(table: pd.DataFrame, columns: dict[str, Floats], by: str | None) -> pd.DataFrame:
+    scored = ~np.isnan(next(iter(columns.values()))) & (table["count"].to_numpy() > 0)
+    counts = table["count"].to_numpy()[scored]
+    bits = {name: -values[scored] / math.log(2) for name, values in columns.items()}
+    best = min(bits.values(), key=lambda values: float(counts @ values))
+
+    def standard_error(values: Floats) -> float:
+        """Of the mean, taking as independent what was held out: trials, or whole labels."""
+        residuals = values - np.average(values, weights=counts)
+        if by is None:
+            squares, units = counts @ residuals**2, counts.sum()
+        else:
+            sums = np.bincount(pd.factorize(table[by][scored])[0], counts * residuals)
+            squares, units = sums @ sums, len(sums)
+        return float(np.sqrt(squares * units / (units - 1)) / counts.sum())
+
+    with np.errstate(invalid="ignore"):
+        rows = {
+            name: {
+                "bits": np.average(values, weights=counts),
+                "se": standard_error(values),
+                "bits_behind": np.average(values - best, weights=counts),
+                "se_behind": standard_error(values - best),
+                "elpd": -math.log(2) * (counts @ values),
+            }
+            for name, values in bits.items()
+        }
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model").sort_values("bits")

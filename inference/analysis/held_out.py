@@ -1,0 +1,152 @@
+"""Predicting data that the fit did not see: whole patterns, whole people, or random trials."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import torch
+from pyro import poutine
+
+from mentalese.grammar.arrays import Floats
+from mentalese.grammar.errors import DataError, whole_number
+from mentalese.inference.parallel import run_tasks, seeded, seeds
+from mentalese.inference.samplers.chains import Sites, site_values, svi_draws
+from mentalese.inference.samplers.density import Density
+from mentalese.inference.samplers.modes import Mode, climb, find_modes
+from mentalese.inference.settings import Settings
+from mentalese.model.data.base import Data
+from mentalese.model.observations import Observations, by_row
+from mentalese.model.programs import sum_out
+
+_MOST_FOLDS = 10
+_RANDOM_FOLDS = 5
+_DRAWS = 200
+
+
+class Fold(NamedTuple):
+    train: Data
+    test: Data
+    seed: int
+
+    def like(self, data: Data) -> Fold:
+        """The same rows under the settings of `data`, such as its cap on size."""
+        train, test = (replace(data, table=part.table) for part in (self.train, self.test))
+        return Fold(train, test, self.seed)
+
+
+def default_unit(data: Data) -> str | None:
+    """What to hold out: patterns, or failing that people, or failing that random trials."""
+    return next(
+        (n for n in ("pattern", "subject") if n in data.labels and data.label(n).nunique() > 1),
+        None,
+    )
+
+
+def make_folds(data: Data, by: str | None, count: int | None, seed: int) -> list[Fold]:
+    """A fold for each label of `by`, dealt into `count` folds if there are many."""
+    rng = np.random.default_rng(seed)
+    counts = data.table["count"].to_numpy()
+    count = None if count is None else whole_number("folds", count, 2)
+    if by is None:
+        count = count or _RANDOM_FOLDS
+        tested = rng.multinomial(counts, np.full(count, 1 / count)).T
+    else:
+        label, labels = pd.factorize(data.label(by), sort=True)
+        count = min(count or _MOST_FOLDS, len(labels))
+        fold_of = (rng.permutation(len(labels)) % count)[label]
+        tested = counts * (fold_of == np.arange(count)[:, None])
+    tested = tested[tested.sum(axis=1) > 0]
+    if len(tested) < 2:
+        raise DataError(f"holding out needs at least two of {by or 'the trials'} in {data.name}")
+
+    def part(kept: Floats) -> Data:
+        return replace(data, table=data.table.assign(count=kept)[kept > 0])
+
+    pairs = zip(tested, seeds(seed, len(tested)), strict=True)
+    return [Fold(part(counts - test), part(test), fold_seed) for test, fold_seed in pairs]
+
+
+def held_out_log_probs(
+    settings: Settings, folds: Sequence[Fold], averaged: bool, jobs: int | None, progress: bool
+) -> list[Floats]:
+    """For each fold, the log probability of each row of its test data; NaN for rows left out.
+
+    The prediction is at the posterior mode, or `averaged` over SVI's draws, which a θ for each
+    person needs since it has no useful mode.
+    """
+    task, title = partial(_predict_fold, settings, averaged), "folds" if progress else None
+    return run_tasks(task, folds, jobs=jobs, slow=True, progress=title)
+
+
+def drop_costs(
+    settings: Settings,
+    folds: Sequence[Fold],
+    groups: Sequence[tuple[int, ...]],
+    jobs: int | None,
+    progress: bool,
+) -> Floats:
+    """Held-out bits lost an observation when each group is dropped and θ refitted."""
+    task = partial(_drop_in_fold, replace(settings, prior=settings.prior.pooled), groups)
+    title = "costs" if progress else None
+    totals = np.sum(run_tasks(task, folds, jobs=jobs, slow=True, progress=title), axis=0)
+    trials, whole, *without = totals
+    return (whole - np.array(without)) / trials / np.log(2)
+
+
+def _predict_fold(settings: Settings, averaged: bool, fold: Fold) -> Floats:
+    train, test = settings.observe(fold.train), settings.observe(fold.test)
+    with seeded(fold.seed):
+        density = Density(settings.bound_model(train))
+        mode = find_modes(density, train.space, np.random.default_rng(fold.seed))[0]
+        if not averaged:
+            return by_row(fold.test, test, _log_prob(test, density.values(mode.vector)))
+        steps = replace(settings, warmup=None, chains=None).with_method("svi").lengths[2]
+        draws, _ = svi_draws(density, mode.vector, steps, _DRAWS)
+        if train.space.owners:
+            model = sum_out(settings.bound_model(test))
+            draws = (_for_owners(model, density.shared_sites, train, test, d) for d in draws)
+        log_probs = [_log_prob(test, draw) for draw in draws]
+    return by_row(fold.test, test, np.logaddexp.reduce(log_probs) - np.log(_DRAWS))
+
+
+def _for_owners(
+    model: Callable[[], Any],
+    shared: list[str],
+    train: Observations,
+    test: Observations,
+    draw: Sites,
+) -> Sites:
+    """A draw with θ for the test's people: their own if seen in training, otherwise new."""
+    known = {name: torch.from_numpy(draw[name]) for name in shared}
+    log_theta = site_values(poutine.condition(model, known))["log_theta"]
+    seen = pd.Index(train.space.owners).get_indexer(test.space.owners)
+    log_theta[seen >= 0] = draw["log_theta"][seen[seen >= 0]]
+    return {**draw, "log_theta": log_theta}
+
+
+def _log_prob(test: Observations, sites: Sites) -> Floats:
+    lapse = sites.get("_lapse", 0.0)
+    return test.log_prob(torch.from_numpy(sites["log_theta"]), float(lapse)).numpy()
+
+
+def _drop_in_fold(settings: Settings, groups: Sequence[tuple[int, ...]], fold: Fold) -> list[float]:
+    """The test's size, its log probability, and that without each group."""
+    train, test = settings.observe(fold.train), settings.observe(fold.test)
+
+    def score(dropped: tuple[int, ...], start: Mode) -> float:
+        density = Density(settings.bound_model(replace(train, dropped=dropped)))
+        mode = climb(density, start.vector)
+        if mode is None:
+            return -np.inf
+        log_prob = _log_prob(replace(test, dropped=dropped), density.values(mode.vector))
+        return float(test.counts.numpy() @ np.where(np.isnan(log_prob), -np.inf, log_prob))
+
+    with seeded(fold.seed):
+        whole = Density(settings.bound_model(train))
+        best = find_modes(whole, train.space, np.random.default_rng(fold.seed))[0]
+        return [float(test.counts.sum()), *(score(group, best) for group in [(), *groups])]

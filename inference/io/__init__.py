@@ -1,0 +1,1 @@
+"""Fits and tables on disk."""

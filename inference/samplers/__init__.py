@@ -1,0 +1,1 @@
+"""Gibbs, NUTS and SVI, and the search for modes that precedes them."""

@@ -1,0 +1,108 @@
+"""The Gibbs sampler of Romano et al. 2018, as a Pyro kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from pyro import poutine
+from pyro.infer import config_enumerate, infer_discrete
+from pyro.infer.mcmc.mcmc_kernel import MCMCKernel
+from torch import Tensor
+
+from mentalese.grammar.arrays import Floats
+from mentalese.grammar.forest import Weights
+from mentalese.inference.samplers.conjugacy import check_at, read_conjugate
+from mentalese.inference.samplers.hamiltonian import Glide, Position
+from mentalese.model.priors.log_dirichlet import numpy_generator
+from mentalese.model.programs import to_numpy
+
+_CHECK_EVERY = 200
+
+
+class Gibbs(MCMCKernel):
+    """A sweep draws a program for each trial, then θ from Dirichlet(α + their counts).
+
+    The priors and the data come from the trace of `model`, so an edit to it takes effect; one
+    that breaks conjugacy is refused. Use it as any Pyro kernel:
+
+        MCMC(Gibbs(pcfg), num_samples=1000, warmup_steps=500).run(observations, prior)
+
+    `enumerate_programs` has Pyro list every program and pick among them, as the paper did.
+    `glide` adds a move on the summed-out posterior, which mixes faster to the same result.
+    """
+
+    def __init__(
+        self, model: Callable[..., Any], *, enumerate_programs: bool = False, glide: bool = True
+    ) -> None:
+        self.model = model
+        # Without this attribute, Pyro fails after sampling as it looks for transforms.
+        self.transforms: dict[str, Any] = {}
+        self._enumerates = enumerate_programs
+        self._glides = glide and not enumerate_programs
+        self._given_start: dict[str, Tensor] | None = None
+
+    def setup(self, warmup_steps: int, *args: Any, **kwargs: Any) -> None:
+        self._bound = partial(self.model, *args, **kwargs)
+        self.conjugate = read_conjugate(self._bound)
+        shares, trials = self.conjugate.shares, self.conjugate.trials
+        self._rng = numpy_generator()
+        self._sweeps = 0
+        self._draws = np.bincount(trials.roots, minlength=len(trials.forest.roots))
+        self._used = np.flatnonzero(self._draws)
+        self._glide = Glide(shares, self._locate, warmup_steps)
+        # A draw from a sparse prior would rule productions out before the data is heard.
+        self._keep(shares.draw(np.maximum(shares.concentration, 1.0), self._rng))
+
+    @property
+    def initial_params(self) -> dict[str, Tensor]:
+        return self._given_start or self._sites
+
+    @initial_params.setter
+    def initial_params(self, params: dict[str, Tensor]) -> None:
+        self._given_start = params
+
+    def sample(self, params: dict[str, Tensor]) -> dict[str, Tensor]:
+        shares = self.conjugate.shares
+        if params is not self._sites:
+            self._keep(shares.from_sites(params))
+        counts = self._enumerated_counts() if self._enumerates else self._forest_counts()
+        self._keep(shares.draw(shares.concentration + self.conjugate.by_share(counts), self._rng))
+        self._sweeps += 1
+        if self._sweeps % _CHECK_EVERY == 0:
+            check_at(self.conjugate, self._bound, self.log_shares)
+        return self._sites
+
+    def diagnostics(self) -> dict[str, list[int]]:
+        """ArviZ's `from_pyro` asks for these; a Gibbs sweep has none."""
+        return {"divergences": []}
+
+    def _keep(self, log_shares: Floats) -> None:
+        self.log_shares = log_shares
+        self._sites = self.conjugate.shares.to_sites(log_shares)
+
+    def _forest_counts(self) -> Floats:
+        if self._glides and self._glide.watch(self.log_shares):
+            weights = self._glide.move(self._locate(self.log_shares), self._rng).weights
+        else:
+            weights = self._weigh(self.log_shares)
+        return weights.sample_counts(self._draws, self._rng)
+
+    def _enumerated_counts(self) -> Floats:
+        given_theta = config_enumerate(poutine.condition(self._bound, self._sites))
+        trace = poutine.trace(infer_discrete(given_theta, first_available_dim=-2)).get_trace()
+        programs = trace.nodes[self.conjugate.program_site]["value"]
+        return to_numpy(self.conjugate.trials.production_counts(programs).sum(0))
+
+    def _weigh(self, log_shares: Floats) -> Weights:
+        return Weights(self.conjugate.trials.forest, self.conjugate.log_theta(log_shares))
+
+    def _locate(self, log_shares: Floats) -> Position:
+        shares, weights = self.conjugate.shares, self._weigh(log_shares)
+        pull = shares.concentration + self.conjugate.by_share(weights.gradient(self._draws))
+        gradient = pull - np.exp(log_shares) * np.bincount(shares.site_of, pull)[shares.site_of]
+        log_likelihood = self._draws[self._used] @ weights.log_totals[self._used]
+        density = float(shares.concentration @ log_shares + log_likelihood)
+        return Position(log_shares, density, gradient, weights)

@@ -1,0 +1,1 @@
+"""Likelihoods: how probable each observation is, given θ. Each is one object in one file."""

@@ -1,0 +1,77 @@
+"""What users may give as data, a language or θ, turned into the library's own values."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from typing import Any
+
+from mentalese.datasets import Amalric2017, amalric2017
+from mentalese.grammar.errors import DataError
+from mentalese.grammar.productions import Theta
+from mentalese.grammar.sequences.alphabet import Alphabet
+from mentalese.grammar.sequences.language import Language
+from mentalese.grammar.sequences.points import Start
+from mentalese.model.data.base import Data
+from mentalese.model.data.on_points import Clicks, Sequences
+from mentalese.readers import read, read_theta
+
+_SHIPPED = "amalric2017:"
+_LABELS = ("subject", "group", "pattern")
+
+
+def as_data(
+    source: Any,
+    language: Language,
+    *,
+    start: Any = "first",
+    alphabet: Any = None,
+    clicks: bool = False,
+    horizon: int | None = None,
+    seed: int = 0,
+    by: str | None = None,
+    **reading: Any,
+) -> tuple[Data, Start]:
+    """The data and its start convention. Shipped data comes as `clicks` or as trials by `seed`."""
+    start = Alphabet(alphabet, language.points).start(start)
+    names_column = isinstance(start, str) and start not in ("first", "any")
+    options = {**reading, "alphabet": alphabet, **({"start_column": start} if names_column else {})}
+    if isinstance(source, str) and source.startswith(_SHIPPED):
+        source = amalric2017(source.removeprefix(_SHIPPED))
+    if isinstance(source, Amalric2017):
+        if language.points != 8:
+            raise DataError(
+                f"amalric2017 is on 8 points, but {language.name} has {language.points}"
+            )
+        source = source.clicks(horizon) if clicks else source.trials(seed)
+    if isinstance(source, Data) and start == "start" and "start" in source.table:
+        options["start_column"] = None
+    # The readers keep only the standard labels, so another is read as the group.
+    borrowed = by not in (None, *_LABELS) and not (
+        isinstance(source, Data) or "group_column" in options
+    )
+    options |= {"group_column": by} if borrowed else {}
+    data = read(source, language, **{k: v for k, v in options.items() if v is not None})
+    if borrowed:
+        data = replace(data, table=data.table.rename(columns={"group": by}))
+    if isinstance(data, Clicks):
+        data = data.with_horizon(horizon)
+    elif horizon is not None:
+        raise DataError(f"a horizon belongs to next-point data, and {data.name} is whole sequences")
+    return data, "first" if names_column else start
+
+
+def as_sequences(source: Any, language: Language, **options: Any) -> tuple[Sequences, Start]:
+    data, start = as_data(source, language, **options)
+    if not isinstance(data, Sequences):
+        raise DataError(f"{data.name} is next-point data, where whole sequences are needed")
+    return data, start
+
+
+def as_theta(source: Any, language: Language | None) -> Theta:
+    """Weights from a mapping, a fit's summary, or a file with `production` and `mean`."""
+    if isinstance(source, str | os.PathLike):
+        return read_theta(source, language)
+    if "mean" in getattr(source, "columns", ()):
+        return (source.set_index("production") if "production" in source else source)["mean"]
+    return source
