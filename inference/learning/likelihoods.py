@@ -15,6 +15,7 @@ import numpy as np
 from mentalese.grammar.cfg.keys import loose_key
 from mentalese.grammar.cfg.meanings import UNDEFINED, listed
 from mentalese.grammar.errors import DataError, ModelError, whole_number
+from mentalese.model.likelihoods.sampling_assumptions import strong_sampling, weak_sampling
 
 
 class Pointwise:
@@ -156,7 +157,7 @@ class WeakSampling(OfConcept):
         wrong = sum(times for item, times in self._examples.items() if item not in members)
         wrong += sum(item in members for item in self._counterexamples)
         right = self._examples.total() + len(self._counterexamples) - wrong
-        return _times(right, 1 - self._noise) + _times(wrong, self._noise)
+        return float(weak_sampling(right, wrong, self._noise))
 
 
 class StrongSampling(OfConcept):
@@ -171,13 +172,13 @@ class StrongSampling(OfConcept):
         super().__init__(examples, domain, noise)
         if noise and self._domain is None:
             raise ModelError("noise needs a domain for the stray examples to come from")
-        self._stray = noise / len(self._domain) if self._domain else 0.0
 
     def __call__(self, concept: Any) -> float:
         members = self._members(concept)
         inside = sum(times for item, times in self._examples.items() if item in members)
-        chance = self._stray + (1 - self._noise) / max(len(members), 1)
-        return _times(inside, chance) + _times(self._examples.total() - inside, self._stray)
+        outside = self._examples.total() - inside
+        domain_size = len(self._domain) if self._domain else math.inf
+        return float(strong_sampling(inside, outside, len(members), domain_size, self._noise))
 
 
 LogLikelihood = Callable[[Any], float] | Sequence[Callable[[Any], float]]
@@ -194,11 +195,6 @@ def _items(name: str, items: Iterable[Any]) -> tuple[Any, ...]:
 
 def _log(probability: float) -> float:
     return math.log(probability) if probability > 0 else -math.inf
-
-
-def _times(count: int, probability: float) -> float:
-    """The log probability of `count` such events; none at all is certain."""
-    return count * _log(probability) if count else 0.0
 
 
 def _check_probability(name: str, value: object) -> None:
