@@ -1,16 +1,12 @@
 """Independent tasks through joblib, with the same results for any number of workers."""
 
-from __future__ import annotations
-
 import sys
-import tempfile
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import joblib
 import numpy as np
@@ -49,7 +45,24 @@ def seeded(seed: int) -> Iterator[None]:
 
 @contextmanager
 def cluster(scheduler: str) -> Iterator[None]:
-    """Inside this block, parallel work runs on the Dask cluster at the address `scheduler`."""
+    """Run the parallel work of a `with` block on a Dask cluster.
+
+    Parameters
+    ----------
+    scheduler : str
+        The address of the cluster's scheduler.
+
+    Returns
+    -------
+    context manager
+        Connects on entry, and disconnects on exit.
+
+    Examples
+    --------
+    >>> def fit_remotely(address):
+    ...     with mt.cluster(address):
+    ...         return mt.fit(["0011", "0101"], "binary")
+    """
     try:
         from distributed import Client
     except ImportError:
@@ -83,85 +96,40 @@ def run_tasks(
 
     With `jobs=None`, joblib's own configuration decides; failing that, `slow` work takes every
     core, and other work runs here, since a worker takes seconds to start. `progress` titles a
-    bar, which a task may move by calling `step` up to `steps` times.
+    bar of `steps` for each task, which moves at each `step` here, and as each task ends in workers.
     """
     if jobs is not None and whole_number("jobs", jobs, -1) == 0:
         raise MentaleseError("jobs must be a number of workers, or -1 for every core, not 0")
-    if _on_step.get() is not None:
-        return _run_nested(function, tasks)
+    if _on_step.get() is not None:  # a task's own tasks stay in its process, and off its bar
+        jobs, progress = 1, None
     jobs = jobs or joblib.parallel.get_active_backend()[1] or (-1 if slow else 1)
-    workers = max(1, min(joblib.effective_n_jobs(jobs), len(tasks)))
-    results = []
-    with _progress_files(progress, len(tasks), steps) as files:
-        pool = joblib.Parallel(workers, return_as="generator", max_nbytes=None)
-        calls = (joblib.delayed(_run)(function, *pair) for pair in zip(tasks, files, strict=True))
-        for (result, messages), file in zip(pool(calls), files, strict=True):
-            results.append((result, messages))
-            if file is not None:
-                file.write_bytes(bytes(steps))
-    for message in dict.fromkeys(message for _, messages in results for message in messages):
-        warn(message)
-    return [result for result, _ in results]
+    workers = min(joblib.effective_n_jobs(jobs), len(tasks))
+    watched = progress is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
+    results, all_warned = [], []
+    with tqdm(total=len(tasks) * steps, desc=progress, mininterval=0.5, disable=not watched) as bar:
+        if workers > 1:
+            pool = joblib.Parallel(workers, return_as="generator", max_nbytes=None)
+            outcomes = pool(joblib.delayed(_run)(function, task) for task in tasks)
+        else:
+            outcomes = (_run(function, task, bar.update) for task in tasks)
+        for result, warned in outcomes:
+            results.append(result)
+            all_warned += warned
+            bar.update(len(results) * steps - bar.n)
+    for warning in dict.fromkeys(all_warned):
+        warnings.warn_explicit(*warning)
+    return results
 
 
-def _run_nested(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
-    with _stepping(lambda: None):
-        return [function(task) for task in tasks]
-
-
-@contextmanager
-def _stepping(on_step: Callable[[], object]) -> Iterator[None]:
+def _run(
+    function: Callable[[Task], Result], task: Task, on_step: Callable[[], object] = lambda: None
+) -> tuple[Result, list[tuple[str, type[Warning], str, int]]]:
+    """The task's result, and its warnings, which a worker could not show to the caller."""
     token = _on_step.set(on_step)
     try:
-        yield
-    finally:
-        _on_step.reset(token)
-
-
-def _run(function: Callable[[Any], Any], task: Any, file: Path | None) -> tuple[Any, list[str]]:
-    # A worker on another machine does not have the file, and reports only when it is done.
-    tally = file.open("ab", buffering=0) if file is not None and file.exists() else None
-    try:
-        with (
-            _PROCESS,
-            _stepping(lambda: tally and tally.write(b"\0")),
-            warnings.catch_warnings(record=True) as caught,
-        ):
+        with _PROCESS, warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", MentaleseWarning)
             result = function(task)
     finally:
-        if tally is not None:
-            tally.close()
-    for other in caught:
-        if other.category is not MentaleseWarning:
-            warnings.warn_explicit(other.message, other.category, other.filename, other.lineno)
-    return result, [str(w.message) for w in caught if w.category is MentaleseWarning]
-
-
-@contextmanager
-def _progress_files(title: str | None, tasks: int, steps: int) -> Iterator[Sequence[Path | None]]:
-    """A file for each task, which grows a byte a step, and a bar that follows their sizes."""
-    if title is None:
-        yield [None] * tasks
-        return
-    bar = tqdm(total=tasks * steps, desc=title, file=sys.stderr, mininterval=0.5)
-    with tempfile.TemporaryDirectory() as folder, bar:
-        files = [Path(folder, str(task)) for task in range(tasks)]
-        for file in files:
-            file.touch()
-        finished = threading.Event()
-
-        def follow() -> None:
-            last = False
-            while not last:
-                last = finished.wait(0.5)
-                done = sum(min(file.stat().st_size, steps) for file in files)
-                bar.update(max(0, done - bar.n))
-
-        follower = threading.Thread(target=follow, daemon=True)
-        follower.start()
-        try:
-            yield files
-        finally:
-            finished.set()
-            follower.join()
+        _on_step.reset(token)
+    return result, [(str(w.message), w.category, w.filename, w.lineno) for w in caught]

@@ -44,8 +44,9 @@ def results_folder(
         files = {name: digest(fresh / name) for name in _files_under(fresh)}
         (fresh / _MANIFEST).write_text(json.dumps({"recipe": recipe, "files": files}))
         earlier = _earlier_results(target, files, overwrite, recipe)
-        moves = [(target / name, replaced / name) for name in earlier]
-        _move_all(moves + [(fresh / name, target / name) for name in (*files, _MANIFEST)])
+        moves_out = [(target / name, replaced / name) for name in earlier]
+        moves_in = [(fresh / name, target / name) for name in (*files, _MANIFEST)]
+        _move_all(moves_out + moves_in)
         shutil.rmtree(scratch)
         for emptied in {(target / name).parent for name in earlier}:
             if not any(emptied.iterdir()):
@@ -73,15 +74,18 @@ def _earlier_results(
     """The files that have to make way, if they may."""
     made_by, written = _manifest(target)
     in_the_way = sorted(name for name in {*written, *names} if (target / name).is_file())
-    others = in_the_way
-    if recipe is not None and made_by == recipe:
-        others = [name for name in in_the_way if written.get(name) != digest(target / name)]
+    is_rerun = recipe is not None and made_by == recipe
+    others = [
+        name for name in in_the_way if not is_rerun or written.get(name) != digest(target / name)
+    ]
     if others and not overwrite:
         raise MentaleseError(
             f"{target} holds other results ({', '.join(others[:3])}); choose another folder, "
             "or replace them with --overwrite (overwrite=True in Python)"
         )
-    return in_the_way + [_MANIFEST] * (target / _MANIFEST).exists()
+    if (target / _MANIFEST).exists():
+        in_the_way.append(_MANIFEST)
+    return in_the_way
 
 
 def _manifest(target: Path) -> tuple[str | None, dict[str, str]]:
@@ -97,6 +101,7 @@ def _manifest(target: Path) -> tuple[str | None, dict[str, str]]:
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """Make every move, or undo those made."""
     try:
         for source, destination in moves:
             destination.parent.mkdir(parents=True, exist_ok=True)

@@ -1,11 +1,13 @@
 import os
+import sys
 
 import pytest
+import tqdm
 from fits import TRIALS, quick_fit
 
 import mentalese as mt
 from mentalese.grammar.errors import warn
-from mentalese.inference.parallel import run_tasks
+from mentalese.inference.parallel import run_tasks, step
 
 NUTS = {"likelihood": "conditional", "chains": 2, "draws": 5, "warmup": 5}
 
@@ -43,3 +45,27 @@ def test_a_real_dask_cluster_does_the_work_and_gives_the_same_draws():
 def test_no_workers_is_refused():
     with pytest.raises(mt.MentaleseError, match="jobs must be"):
         quick_fit(jobs=0)
+
+
+@pytest.mark.parametrize("place", ["terminal", "notebook", "log"])
+def test_a_bar_is_drawn_for_a_person_and_not_into_a_log(place, capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: place == "terminal")
+    monkeypatch.setitem(sys.modules, "ipykernel", None)
+    if place != "notebook":
+        del sys.modules["ipykernel"]
+    run_tasks(abs, [1, 2], jobs=1, progress="chains", steps=5)
+    drawn = capsys.readouterr().err
+    assert drawn == "" if place == "log" else "chains: 100%" in drawn and "10/10" in drawn
+
+
+def test_a_bar_moves_by_the_step_but_not_by_the_steps_of_a_tasks_own_tasks(monkeypatch):
+    moves = []
+    monkeypatch.setattr(tqdm.tqdm, "update", lambda bar, n=1: moves.append((bar.total, n)))
+
+    def task(_):
+        step()
+        run_tasks(lambda _: step(), [0], jobs=2, steps=9)
+        step()
+
+    run_tasks(task, [0], jobs=1, progress="chains", steps=3)
+    assert [n for total, n in moves if total == 3][:-1] == [1, 1]
