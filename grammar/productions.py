@@ -1,19 +1,25 @@
 """The productions of a language, and θ as an array over them."""
 
-from __future__ import annotations
-
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
 from mentalese.grammar.arrays import Floats, Ints
 from mentalese.grammar.errors import ModelError, unknown, warn
 
-Theta = Mapping[str, float] | Any | None
+
+class WeightsByName(Protocol):
+    """A dict or a pandas Series."""
+
+    def items(self) -> Iterable[tuple[str, float]]: ...
+    def get(self, name: str, default: float, /) -> float: ...
+
+
+Theta = WeightsByName | None
 """Weights by production: a mapping, a pandas Series, or None for the language's own."""
 
 LAPSE = "lapse"
@@ -87,7 +93,7 @@ class Productions:
         with np.errstate(divide="ignore"):
             return np.log(weights)
 
-    def _weights(self, theta: Any) -> Floats:
+    def _weights(self, theta: WeightsByName) -> Floats:
         if not hasattr(theta, "keys") or hasattr(theta, "columns"):
             raise ModelError(
                 "theta maps production names to weights, as fit.theta does; "

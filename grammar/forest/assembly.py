@@ -1,7 +1,5 @@
 """From a builder's raw edges to a forest, and from forests to others."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -53,23 +51,23 @@ def union(forests: Sequence[Forest]) -> Forest:
     return assemble(*joined.arrays, joined.roots, joined.labels)
 
 
-def separate(forest: Forest, owners: Ints, n_owners: int) -> Forest:
-    """A forest in which root i is weighed by the θ of `owners[i]`.
+def separate(forest: Forest, individuals: Ints, n_individuals: int) -> Forest:
+    """A forest in which root i is weighed by the θ of `individuals[i]`.
 
-    Each owner gets a copy of just the nodes it needs, and θ is the owners' vectors end to end.
+    Each individual gets a copy of just the nodes it needs, and θ is their vectors end to end.
     So every pass serves a θ for each person at a cost that grows with their own data alone.
     """
-    order = np.argsort(owners, kind="stable")
-    bounds = np.searchsorted(owners[order], np.arange(1, n_owners))
+    order = np.argsort(individuals, kind="stable")
+    bounds = np.searchsorted(individuals[order], np.arange(1, n_individuals))
     parts, edges = [], 0
-    for owner, which in enumerate(np.split(order, bounds)):
+    for individual, which in enumerate(np.split(order, bounds)):
         part = restrict(forest, which)
         edges += part.n_edges
         check_edges(edges)
-        parts.append(replace(part, label=part.label + owner * len(forest.labels.sizes)))
+        parts.append(replace(part, label=part.label + individual * len(forest.labels.sizes)))
     joined = _side_by_side(parts)
     roots = joined.roots[np.argsort(order)]
-    return replace(joined, roots=roots, labels=forest.labels.tiled(n_owners))
+    return replace(joined, roots=roots, labels=forest.labels.tiled(n_individuals))
 
 
 def check_edges(edges: float) -> None:
@@ -98,14 +96,9 @@ def _side_by_side(forests: Sequence[Forest]) -> Forest:
         nodes += forest.n_nodes - 2
         edges += forest.n_edges
     label = [forest.label for forest in forests]
-    return Forest(
-        np.concatenate(first_edge),
-        np.concatenate(label),
-        np.concatenate(left),
-        np.concatenate(right),
-        np.concatenate(roots),
-        forests[0].labels,
-    )
+    own = (np.concatenate(first_edge), np.concatenate(label))
+    children = (np.concatenate(left), np.concatenate(right))
+    return Forest(*own, *children, np.concatenate(roots), forests[0].labels)
 
 
 @compiled
@@ -135,17 +128,16 @@ def _merge(
             continue
         slot = digest & (len(slots) - 1)
         while slots[slot]:
-            twin = slots[slot]
-            same = first[twin + 1] - first[twin] == end - begin
-            shift = first[twin] - begin
-            for at in range(begin, end):
-                if not same:
-                    break
+            candidate = slots[slot]
+            same = first[candidate + 1] - first[candidate] == end - begin
+            at, shift = begin, first[candidate] - begin
+            while same and at < end:
                 same = (
                     new_label[at] == new_label[at + shift]
                     and new_left[at] == new_left[at + shift]
                     and new_right[at] == new_right[at + shift]
                 )
+                at += 1
             if same:
                 break
             slot = (slot + 1) & (len(slots) - 1)

@@ -1,11 +1,9 @@
 """A forest's programs from the cheapest up, where cost is size or minus log weight."""
 
-from __future__ import annotations
-
 import heapq
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -27,11 +25,11 @@ class Ranking:
         self.least: Floats = self._nodes[forest.roots]
 
     @classmethod
-    def by_size(cls, forest: Forest) -> Ranking:
+    def by_size(cls, forest: Forest) -> Self:
         return cls(forest, forest.labels.sizes)
 
     @classmethod
-    def by_weight(cls, forest: Forest, log_theta: Floats) -> Ranking:
+    def by_weight(cls, forest: Forest, log_theta: Floats) -> Self:
         return cls(forest, -forest.labels.log_weights(log_theta))
 
     def winners(self, builders: Sequence[Builder] | None = None) -> list[Any]:

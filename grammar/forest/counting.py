@@ -1,7 +1,5 @@
 """Counting a forest's programs exactly, and numbering them."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

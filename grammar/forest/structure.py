@@ -1,11 +1,9 @@
 """What a forest is."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -43,7 +41,7 @@ class Label:
     spell: Builder | None = None
 
 
-def _hand_on(left: Any, right: None) -> Any:
+def left_child(left: Any, right: None) -> Any:
     return left
 
 
@@ -56,13 +54,12 @@ class Labels:
     sizes: Floats
     log_scales: Floats
     n_productions: int
-    spellers: Sequence[Builder] = ()
+    spellers: Sequence[Builder]
 
     @classmethod
-    def of(cls, labels: Sequence[Label], n_productions: int) -> Labels:
+    def of(cls, labels: Sequence[Label], n_productions: int) -> Self:
         """`PASS`, then `labels`, which are therefore numbered from 1."""
-        labels = [Label(_hand_on, spell=_hand_on), *labels]
-        spellers = [label.spell for label in labels if label.spell]
+        labels = [Label(left_child, spell=left_child), *labels]
         width = max(len(label.productions) for label in labels)
         productions = np.full((len(labels), max(width, 1)), -1, dtype=np.int64)
         for row, label in zip(productions, labels, strict=True):
@@ -73,7 +70,7 @@ class Labels:
             np.array([label.size for label in labels], dtype=float),
             np.array([label.log_scale for label in labels], dtype=float),
             n_productions,
-            spellers if len(spellers) == len(labels) else (),
+            [label.spell or label.build for label in labels],
         )
 
     def log_weights(self, log_theta: Floats) -> Floats:
@@ -86,11 +83,11 @@ class Labels:
         labels, productions = self._pairs
         return np.bincount(productions, uses[labels], self.n_productions).astype(float, copy=False)
 
-    def tiled(self, copies: int) -> Labels:
+    def tiled(self, copies: int) -> Self:
         """The labels `copies` times over, each copy with productions of its own."""
         shift = np.arange(copies)[:, None, None] * self.n_productions
         productions = np.where(self.productions < 0, -1, self.productions + shift)
-        return Labels(
+        return type(self)(
             list(self.builders) * copies,
             productions.reshape(-1, self.productions.shape[1]),
             np.tile(self.sizes, copies),

@@ -8,9 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from mentalese.grammar.errors import DataError, LimitError, whole_number
+from mentalese.grammar.errors import DataError, LimitError, listed, quoted, whole_number
 from mentalese.grammar.limits import MAX_LENGTH, MAX_POINTS
-from mentalese.grammar.messages import listed, option, quoted
 from mentalese.grammar.sequences.points import DIGITS, Points, PointsLike, check_length, to_points
 
 _SEPARATORS = (",", ";", "-", "–", " ")
@@ -153,7 +152,7 @@ class Alphabet:
         problem += f"; the points are 0 to {len(self) - 1}"
         if symbol == str(len(self)):
             raise DataError(f"{problem}; {numbered_from_one(len(self))}")
-        raise DataError(f"{problem}, unless {option('alphabet')} gives other symbols")
+        raise DataError(f"{problem}, unless you give other symbols with alphabet=")
 
 
 AlphabetLike = Alphabet | str | Iterable[str | int] | None
@@ -161,7 +160,7 @@ AlphabetLike = Alphabet | str | Iterable[str | int] | None
 
 def numbered_from_one(n_points: int) -> str:
     symbols = Alphabet(range(1, n_points + 1))
-    return f"if they are numbered from 1, give {option('alphabet', str(symbols))}"
+    return f"if they are numbered from 1, give alphabet={str(symbols)!r}"
 
 
 def _number(symbol: str) -> str:
@@ -178,13 +177,13 @@ def _symbols(given: str | Iterable[str | int], n_points: int | None) -> tuple[st
     name = f"the alphabet {listed(symbols)}".rstrip()
     if any(not symbol or "," in symbol for symbol in symbols):
         raise DataError(f"{name} has a symbol that is empty or holds a comma")
-    for symbol, times in Counter(symbols).items():
-        if times > 1:
-            raise DataError(f"{name} repeats {quoted(symbol)}; put commas between longer symbols")
+    repeated = [symbol for symbol, times in Counter(symbols).items() if times > 1]
+    if repeated:
+        raise DataError(f"{name} repeats {quoted(repeated[0])}; put commas between longer symbols")
     if n_points is not None and len(symbols) != n_points:
         raise DataError(
             f"{name} has {len(symbols)} symbols, but the language has {n_points} points; "
-            f"give a symbol for each point, or choose another language with {option('language')}"
+            "give a symbol for each point, or choose another language with language="
         )
     whole_number("the number of symbols", len(symbols), 2, MAX_POINTS, DataError)
     return symbols

@@ -4,15 +4,13 @@ A sequence's place in a table is its points read as a number in base `language.p
 order is that of `itertools.product`. Both tables come from one recursion, with two arithmetics.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 
 import numpy as np
 
 from mentalese.grammar.arrays import Floats, Ints
-from mentalese.grammar.errors import LimitError
+from mentalese.grammar.sequences.definition import Definition
 from mentalese.grammar.sequences.exhaustive_bodies import (
     Arithmetic,
     Behaviours,
@@ -20,11 +18,7 @@ from mentalese.grammar.sequences.exhaustive_bodies import (
     Values,
     factorings,
 )
-from mentalese.grammar.sequences.language import Language
-from mentalese.grammar.sequences.points import Start, check_length, check_start
-
-# The output of a body, at most half as long, must also stay within 16 bits.
-MAX_SEQUENCES = 1 << 24
+from mentalese.grammar.sequences.points import Start, check_start
 
 # Tables are joined a piece at a time, which keeps the work in the processor's cache.
 _PIECE = 1 << 16
@@ -32,17 +26,15 @@ _PIECE = 1 << 16
 _SPARSE = 8
 
 
-def all_complexities(language: Language, length: int, *, start: Start = "first") -> Values:
+def all_complexities(language: Definition, length: int, *, start: Start = "first") -> Values:
     """K of every sequence; infinite where no program describes it."""
-    _require_few_sequences(language, length)
     return _scores(Bodies(language, Arithmetic.of_sizes(language, length), length), start)
 
 
 def all_log_weights(
-    language: Language, length: int, log_theta: Floats, *, start: Start = "first"
+    language: Definition, length: int, log_theta: Floats, *, start: Start = "first"
 ) -> Floats:
     """log W of every sequence."""
-    _require_few_sequences(language, length)
     arithmetic = Arithmetic.of_weights(log_theta, length)
     weights = _scores(Bodies(language, arithmetic, length), start).astype(float, copy=False)
     if arithmetic.plus is np.add:
@@ -53,18 +45,9 @@ def all_log_weights(
     return weights
 
 
-def require_room(language: Language, length: int) -> None:
+def require_room(language: Definition, length: int) -> None:
     """Refuse a length whose tables would not fit, without making them."""
-    _require_few_sequences(language, length)
     Bodies(language, Arithmetic.of_sizes(language, length), length)
-
-
-def _require_few_sequences(language: Language, length: int) -> None:
-    count = language.points ** check_length(length)
-    if count > MAX_SEQUENCES:
-        raise LimitError(
-            f"the {count:,} sequences of length {length} are past the limit of {MAX_SEQUENCES:,}"
-        )
 
 
 def _scores(bodies: Bodies, start: Start) -> Values:

@@ -1,21 +1,23 @@
 """What every short program does from every start: the bodies that repetitions are made of."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mentalese.grammar.arrays import Floats, Ints
 from mentalese.grammar.errors import LimitError
-from mentalese.grammar.sequences.language import Language
+from mentalese.grammar.sequences.definition import Definition
+from mentalese.grammar.sequences.points import check_length
 
 Values = NDArray[np.floating[Any]]
+
+# The output of a body, at most half as long, must also stay within 16 bits.
+MAX_SEQUENCES = 1 << 24
 
 # Bodies times points, for the longest bodies and for the shorter ones, which are also sorted.
 _MAX_OUTPUTS = 1 << 26
@@ -39,7 +41,7 @@ class Arithmetic:
     digit: float = 0.0
 
     @classmethod
-    def of_sizes(cls, language: Language, length: int) -> Arithmetic:
+    def of_sizes(cls, language: Definition, length: int) -> Self:
         costs = language.costs
         sizes = {"ATOMIC": costs.atom, "REP1": costs.parameter, "REP2": costs.parameter}
         # Single precision holds whole numbers exactly up to 2**24.
@@ -51,7 +53,7 @@ class Arithmetic:
         return cls(np.minimum, np.add, math.inf, productions, costs.digit)
 
     @classmethod
-    def of_weights(cls, log_theta: Floats, length: int) -> Arithmetic:
+    def of_weights(cls, log_theta: Floats, length: int) -> Self:
         """On plain numbers, which is faster, unless a program's weight could underflow."""
         # A program uses at most three productions a point.
         if 3 * length * log_theta[log_theta > -np.inf].min() > _SAFE_LOG_WEIGHT:
@@ -75,7 +77,12 @@ class Behaviours(NamedTuple):
 class Bodies:
     """The programs that a repetition of up to `length` points can have as its body."""
 
-    def __init__(self, language: Language, arithmetic: Arithmetic, length: int) -> None:
+    def __init__(self, language: Definition, arithmetic: Arithmetic, length: int) -> None:
+        count = language.points ** check_length(length)
+        if count > MAX_SEQUENCES:
+            raise LimitError(
+                f"{count:,} sequences of length {length} are past the limit of {MAX_SEQUENCES:,}"
+            )
         self.language, self.arithmetic, self.length = language, arithmetic, length
         self.points = language.points
         self._atoms = np.array([atom.table for atom in language.atoms.values()])

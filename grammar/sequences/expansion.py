@@ -5,8 +5,6 @@ Its key is a header (length and kind) and then the number of y for each s, or 0.
 point, and the atoms of a repetition, are keyed by a set of atoms instead.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from mentalese.grammar.arrays import Ints

@@ -1,7 +1,5 @@
 """Forests of the programs that describe sequences, or that begin with given points."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
@@ -14,9 +12,9 @@ from mentalese.grammar.forest import UNIT, Forest, assemble, union
 from mentalese.grammar.forest.assembly import check_edges
 from mentalese.grammar.limits import MAX_ATOMS
 from mentalese.grammar.sequences import expansion
+from mentalese.grammar.sequences.definition import Definition
 from mentalese.grammar.sequences.expansion import EDGES, EXPANDED, HEADROOM, NODES
 from mentalese.grammar.sequences.labels import Layout, sequence_labels
-from mentalese.grammar.sequences.language import Language
 from mentalese.grammar.sequences.points import Points, Start, check_length, to_text
 from mentalese.grammar.sequences.repeats import moves_of
 from mentalese.grammar.sequences.substrings import intern
@@ -40,7 +38,7 @@ class Demand(NamedTuple):
         return text if self.start == "first" else f"{text} from start {self.start}"
 
 
-def build_forest(language: Language, demands: Sequence[Demand]) -> Forest:
+def build_forest(language: Definition, demands: Sequence[Demand]) -> Forest:
     """One forest with a root for each demand."""
     parts: list[Forest] = []
     work = np.cumsum([_work(demand) for demand in demands])
@@ -54,7 +52,7 @@ def build_forest(language: Language, demands: Sequence[Demand]) -> Forest:
     return union(parts)
 
 
-def forests_in_batches(language: Language, demands: Sequence[Demand]) -> Iterator[Forest]:
+def forests_in_batches(language: Definition, demands: Sequence[Demand]) -> Iterator[Forest]:
     """Forests whose roots, end to end, answer the demands. For work that needs one at a time."""
     longest = max(map(check_length, {demand.length for demand in demands}), default=1)
     begin = work = 0
@@ -67,7 +65,7 @@ def forests_in_batches(language: Language, demands: Sequence[Demand]) -> Iterato
             begin, work = end, 0
 
 
-def no_program(language: Language, demand: Demand) -> DataError:
+def no_program(language: Definition, demand: Demand) -> DataError:
     return DataError(f"no program of the language {language.name} describes {demand.describe()}")
 
 
@@ -76,7 +74,7 @@ def _work(demand: Demand) -> int:
     return demand.length**2 * max(demand.length, 16) // 32 + 1
 
 
-def _build_batch(language: Language, demands: Sequence[Demand], longest: int) -> Forest:
+def _build_batch(language: Definition, demands: Sequence[Demand], longest: int) -> Forest:
     labels, layout = sequence_labels(language, longest)
     points = language.points
     sizes = np.array([len(demand.prefix) for demand in demands])
@@ -112,10 +110,11 @@ def _build_batch(language: Language, demands: Sequence[Demand], longest: int) ->
     return assemble(first_edge, label, left, right, roots, labels, np.r_[order, n_nodes + joined])
 
 
-def _check_points(language: Language, points: Ints) -> None:
+def _check_points(language: Definition, points: Ints) -> None:
     """Compiled code does not check its indices."""
-    for point in points[(points < 0) | (points >= language.points)]:
-        raise DataError(f"unknown point {point}; the points are 0 to {language.points - 1}")
+    outside = points[(points < 0) | (points >= language.points)]
+    if outside.size:
+        raise DataError(f"unknown point {outside[0]}; the points are 0 to {language.points - 1}")
 
 
 def _starts(demand: Demand, points: int) -> Sequence[int]:

@@ -1,7 +1,5 @@
 """The labels of a sequence language's forests, and how each builds its part of a program."""
 
-from __future__ import annotations
-
 import math
 from functools import lru_cache, partial
 from typing import NamedTuple
@@ -10,7 +8,8 @@ import numpy as np
 
 from mentalese.grammar.arrays import Ints
 from mentalese.grammar.forest import Label, Labels
-from mentalese.grammar.sequences.language import Language
+from mentalese.grammar.forest.structure import left_child
+from mentalese.grammar.sequences.definition import Definition
 from mentalese.grammar.sequences.program import (
     REPETITIONS,
     Atom,
@@ -31,11 +30,11 @@ class Layout(NamedTuple):
 
 
 @lru_cache(maxsize=32)
-def sequence_labels(language: Language, longest: int) -> tuple[Labels, Layout]:
+def sequence_labels(language: Definition, longest: int) -> tuple[Labels, Layout]:
     """Labels for the programs that emit up to `longest` points."""
     index, costs = language.productions.index, language.costs
     labels = [
-        Label(partial(_step, language), (index("ATOMIC"),), costs.atom, spell=_same_text),
+        Label(partial(_step, language), (index("ATOMIC"),), costs.atom, spell=left_child),
         Label(_join, (index("CONCAT"),), spell=_join_texts),
     ]
     first_atom = len(labels) + 1
@@ -45,7 +44,7 @@ def sequence_labels(language: Language, longest: int) -> tuple[Labels, Layout]:
     ]
     first_start = len(labels) + 1
     labels += [
-        Label(partial(_started, start), log_scale=-math.log(language.points), spell=_same_text)
+        Label(partial(_started, start), log_scale=-math.log(language.points), spell=left_child)
         for start in range(language.points)
     ]
     repetition = np.zeros((len(REPETITIONS), longest + 1), dtype=np.int64)
@@ -63,15 +62,11 @@ def _given(atom: Atom | str, left: None, right: None) -> Atom | str:
     return atom
 
 
-def _same_text(text: str, right: None) -> str:
-    return text
-
-
 def _join_texts(first: str, rest: str) -> str:
     return f"{first},{rest}"
 
 
-def _step(language: Language, atom: Atom, right: None) -> Program:
+def _step(language: Definition, atom: Atom, right: None) -> Program:
     return Program((atom,), language.costs)
 
 

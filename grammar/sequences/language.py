@@ -1,24 +1,21 @@
-"""A sequence language: points, atoms, kinds of repetition and costs."""
+"""A sequence language as users call it: to parse, to find programs, to derive and to save."""
 
 from __future__ import annotations
 
 import html
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import tomli_w
 
-from mentalese.grammar.errors import LanguageError, whole_number
-from mentalese.grammar.limits import MAX_POINTS
-from mentalese.grammar.productions import Production, Productions, Theta
+from mentalese.grammar.productions import Theta
 from mentalese.grammar.sequences import language_spec as spec
+from mentalese.grammar.sequences.definition import Definition
 from mentalese.grammar.sequences.parser import parse
 from mentalese.grammar.sequences.points import PointsLike, Start, check_start, to_points
-from mentalese.grammar.sequences.program import REPETITIONS, Atom, Costs, Program
+from mentalese.grammar.sequences.program import Atom, Program
 
 if TYPE_CHECKING:
     from mentalese.grammar.forest import ProgramSet
@@ -26,77 +23,77 @@ if TYPE_CHECKING:
 FORMAT = 1
 
 
-class Language:
+class Language(Definition):
     """An immutable language of sequences. `mentalese.language` reads one from a name or a file.
 
-    An atom is a function of the point (taken modulo `points`), a list of where each point
-    goes, or a dict with one of `rotate`, `reflect` and `table`, and optionally `family`:
+    Parameters
+    ----------
+    points : int
+        How many points there are, from 2 to 16.
+    atoms : mapping
+        Each atom by its name. An atom is a function of the point (taken modulo `points`), a list
+        of where each point goes, or a dict with one of `rotate`, `reflect` and `table`, and
+        optionally `family`.
+    repetitions : sequence of str
+        The kinds of repetition that programs may use.
+    costs : mapping, optional
+        What an `atom` (2), a `digit` of a count (1) and a repetition's `parameter` (2) add to the
+        size of a program.
+    name : str
+        The language's name, for reports.
 
-        hexagon = Language(6, {"+0": lambda x: x, "+1": {"rotate": 1}, "M": {"reflect": 5}})
-        hexagon.complexity("012345")
+    Examples
+    --------
+    >>> hexagon = mt.Language(6, {"+0": lambda x: x, "+1": {"rotate": 1}, "M": {"reflect": 5}})
+    >>> hexagon.complexity("012345")
+    5
     """
 
-    def __init__(
-        self,
-        points: int,
-        atoms: Mapping[str, Any],
-        *,
-        repetitions: Sequence[str] = REPETITIONS,
-        costs: Costs | Mapping[str, int] | None = None,
-        name: str = "custom",
-    ) -> None:
-        self._name = spec.text("name", name)
-        self._points = whole_number("points", points, 2, MAX_POINTS, LanguageError)
-        self._atoms = spec.atoms(atoms, self._points)
-        kinds = spec.names("repetitions", repetitions, REPETITIONS)
-        self._repetitions = tuple(kind for kind in REPETITIONS if kind in kinds)
-        self._costs = spec.costs({} if costs is None else costs)
-
-    @property
-    def name(self) -> str:
-        return self._name
-
-    @property
-    def points(self) -> int:
-        return self._points
-
-    @property
-    def atoms(self) -> Mapping[str, Atom]:
-        return MappingProxyType(self._atoms)
-
-    @property
-    def repetitions(self) -> tuple[str, ...]:
-        return self._repetitions
-
-    @property
-    def costs(self) -> Costs:
-        return self._costs
-
-    @property
-    def removable(self) -> tuple[str, ...]:
-        """The productions that `without` takes: kinds of repetition, and atoms."""
-        return (*self.repetitions, *self.atoms)
-
-    @cached_property
-    def productions(self) -> Productions:
-        items = [
-            Production("ATOMIC", "INST", "atomic"),
-            Production("CONCAT", "INST", "concatenation"),
-        ]
-        if self.repetitions:
-            items.append(Production("REP", "INST", "repetition"))
-        items += [Production(kind, "REP", "kinds of repetition") for kind in self.repetitions]
-        items += [Production(atom.name, "ATOM", atom.family) for atom in self.atoms.values()]
-        return Productions(tuple(items))
-
     def parse(self, text: str) -> Program:
-        """A program from either notation."""
+        """A program from either notation.
+
+        Parameters
+        ----------
+        text : str
+            The program, as `[REP1<A>[+1]^2]` or as `[[+1]^2{A}]`.
+
+        Returns
+        -------
+        Program
+            The program, ready to run.
+
+        Examples
+        --------
+        >>> mt.language("geo").parse("[[+1]^3]")
+        Program('[REP[+1]^3]')
+        """
         return Program(parse(text, self.atoms, self.repetitions), self.costs)
 
     def programs(
         self, sequence: PointsLike, *, start: Start = "first", length: int | None = None
     ) -> ProgramSet[Program]:
-        """The programs that describe `sequence`, or that emit `length` points beginning with it."""
+        """The programs that describe `sequence`, or that emit `length` points beginning with it.
+
+        Parameters
+        ----------
+        sequence : str or sequence of int
+            The points, as `"0123"` or `(0, 1, 2, 3)`.
+        start : "first", "any" or int
+            Where programs run from: the sequence's first point, each point with equal chance, or
+            the point given.
+        length : int, optional
+            How many points the programs emit. By default as many as `sequence` has.
+
+        Returns
+        -------
+        ProgramSet
+            All of them, packed: count, weigh, rank or sample them without listing them.
+
+        Examples
+        --------
+        >>> mt.language("binary").programs("0011").shortest().run(0)
+        (0, 0, 1, 1)
+        """
         # Imported here so that parsing and running a program do not load Numba.
         from mentalese.grammar.forest import ProgramSet
         from mentalese.grammar.sequences.forests import Demand, build_forest
@@ -107,30 +104,120 @@ class Language:
         return ProgramSet(build_forest(self, [demand]), self.productions, demand.describe())
 
     def complexity(self, sequence: PointsLike, *, start: Start = "first") -> int:
-        """K: the least size of a program that describes `sequence`."""
+        """K: the least size of a program that describes `sequence`.
+
+        Parameters
+        ----------
+        sequence : str or sequence of int
+            The points, as `"0123"` or `(0, 1, 2, 3)`.
+        start : "first", "any" or int
+            Where programs run from: the sequence's first point, each point with equal chance, or
+            the point given.
+
+        Returns
+        -------
+        int
+            The size of a shortest program.
+
+        Examples
+        --------
+        >>> mt.language("geo").complexity("01234567")
+        5
+        """
         return self.programs(sequence, start=start).complexity
 
     def log_weight(
         self, sequence: PointsLike, theta: Theta = None, *, start: Start = "first"
     ) -> float:
-        """log W: the summed weight of the programs that describe `sequence`."""
+        """log W: the summed weight of the programs that describe `sequence`.
+
+        Parameters
+        ----------
+        sequence : str or sequence of int
+            The points, as `"0123"` or `(0, 1, 2, 3)`.
+        theta : mapping or Series, optional
+            The weight of each production, such as `fit.theta`. By default the language's own.
+        start : "first", "any" or int
+            Where programs run from: the sequence's first point, each point with equal chance, or
+            the point given.
+
+        Returns
+        -------
+        float
+            The natural logarithm; minus infinity if no program has any weight.
+
+        Examples
+        --------
+        >>> geo = mt.language("geo")
+        >>> geo.log_weight("0123") > geo.log_weight("0153")
+        True
+        """
         return self.programs(sequence, start=start).log_weight(theta)
 
-    def extend(self, atoms: Mapping[str, Any], *, name: str | None = None) -> Language:
-        """A new language with `atoms` added."""
+    def extend(self, atoms: Mapping[str, spec.AtomLike], *, name: str | None = None) -> Language:
+        """A new language with `atoms` added.
+
+        Parameters
+        ----------
+        atoms : mapping
+            Atoms by name, as for `Language`. One with a name already in use replaces that atom.
+        name : str, optional
+            The new language's name, for reports.
+
+        Returns
+        -------
+        Language
+            The larger language. This one stays as it is.
+
+        Examples
+        --------
+        >>> list(mt.language("binary").extend({"ONE": [1, 1]}).atoms)
+        ['+0', 'B', 'ONE']
+        """
         both = {**self.atoms, **spec.table("atoms", atoms)}
-        return self._derive(both, self.repetitions, name or f"{self.name}-extended")
+        name, kinds = name or f"{self.name}-extended", self.repetitions
+        return Language(self.points, both, repetitions=kinds, costs=self.costs, name=name)
 
     def without(self, productions: Iterable[str], *, name: str | None = None) -> Language:
-        """A new language that lacks these atoms and kinds of repetition."""
+        """A new language that lacks these atoms and kinds of repetition.
+
+        Parameters
+        ----------
+        productions : iterable of str
+            Names from `removable`.
+        name : str, optional
+            The new language's name, for reports.
+
+        Returns
+        -------
+        Language
+            The smaller language. This one stays as it is.
+
+        Examples
+        --------
+        >>> mt.language("geo").without(["REP1", "REP2"]).repetitions
+        ('REP0',)
+        """
         listed = [productions] if isinstance(productions, str) else list(productions)
         gone = spec.names("without", listed, self.removable)
         atoms = {key: atom for key, atom in self.atoms.items() if key not in gone}
         kinds = [kind for kind in self.repetitions if kind not in gone]
-        return self._derive(atoms, kinds, name or f"{self.name}-pruned")
+        name = name or f"{self.name}-pruned"
+        return Language(self.points, atoms, repetitions=kinds, costs=self.costs, name=name)
 
-    def to_dict(self) -> dict[str, Any]:
-        """The keys of a language file that needs no other."""
+    def to_dict(self) -> dict[str, object]:
+        """The keys of a language file that needs no other.
+
+        Returns
+        -------
+        dict
+            Plain values, as TOML and JSON hold them.
+
+        Examples
+        --------
+        >>> mt.language("geo").to_dict()["points"]
+        8
+        """
         return {
             "format": FORMAT,
             "name": self.name,
@@ -141,40 +228,34 @@ class Language:
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the language as a TOML file."""
+        """Write the language as a TOML file.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write. One that exists is replaced.
+
+        Examples
+        --------
+        >>> mt.language("geo").save("mine.toml")
+        >>> mt.language("mine.toml") == mt.language("geo")
+        True
+        """
         Path(path).write_text(tomli_w.dumps(self.to_dict()), encoding="utf-8")
-
-    def _derive(self, atoms: Mapping[str, Any], kinds: Sequence[str], name: str) -> Language:
-        return Language(self.points, atoms, repetitions=kinds, costs=self.costs, name=name)
-
-    def _definition(self) -> tuple[object, ...]:
-        return (tuple(self.atoms.values()), self.productions, self.costs)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Language) and self._definition() == other._definition()
-
-    def __hash__(self) -> int:
-        return hash(self._definition())
 
     def __repr__(self) -> str:
         return f"<Language {self.name}: {self.points} points, {' '.join(self.removable)}>"
 
     def _repr_html_(self) -> str:
-        head = "".join(f"<th>{point}</th>" for point in range(self.points))
-        rows = "".join(
-            f"<tr><th><code>{html.escape(atom.name)}</code></th><td>{html.escape(atom.family)}</td>"
-            + "".join(f"<td>{image}</td>" for image in atom.table)
-            + "</tr>"
-            for atom in self.atoms.values()
-        )
-        return (
-            f"<p><b>{html.escape(self.name)}</b>: {self.points} points; "
-            f"repetition: {', '.join(self.repetitions) or 'none'}</p>"
-            f"<table><tr><th>atom</th><th>family</th>{head}</tr>{rows}</table>"
-        )
+        import pandas as pd  # only a notebook pays for it
+
+        rows = {atom.name: (atom.family, *atom.table) for atom in self.atoms.values()}
+        table = pd.DataFrame(rows, index=["family", *range(self.points)]).T.to_html()
+        heading = f"{self.points} points; repetition: {', '.join(self.repetitions) or 'none'}"
+        return f"<p><b>{html.escape(self.name)}</b>: {heading}</p>{table}"
 
 
-def _atom_keys(atom: Atom) -> dict[str, Any]:
+def _atom_keys(atom: Atom) -> dict[str, object]:
     points, shift = len(atom.table), atom.table[0]
     for shorthand, sign in (("rotate", 1), ("reflect", -1)):
         if all(image == (shift + sign * x) % points for x, image in enumerate(atom.table)):

@@ -1,7 +1,5 @@
 """Languages by name or from TOML files."""
 
-from __future__ import annotations
-
 import os
 import tomllib
 from pathlib import Path
@@ -19,8 +17,24 @@ _PARTS = ("name", "points", "repetitions", "costs", "atoms")
 _KEYS = ("format", "extends", "without", *_PARTS)
 
 
-def language(source: object) -> Language:
-    """A built-in language by name, or the language in a TOML file."""
+def language(source: LanguageLike | object) -> Language:
+    """A built-in language by name, or the language in a TOML file.
+
+    Parameters
+    ----------
+    source : str, path or Language
+        `geo`, `geo+adhoc`, `binary`, or the path of a file. A `Language` is returned as it is.
+
+    Returns
+    -------
+    Language
+        The language.
+
+    Examples
+    --------
+    >>> mt.language("binary")
+    <Language binary: 2 points, REP0 REP1 REP2 +0 B>
+    """
     if isinstance(source, Language):
         return source
     if not isinstance(source, str | os.PathLike):
@@ -54,12 +68,11 @@ def from_dict(settings: dict[str, Any], base: Language | None = None) -> Languag
         parts["atoms"] = {**kept, **spec.table("atoms", parts.get("atoms", {}))}
         parts["costs"] = {**vars(base.costs), **spec.table("costs", parts.get("costs", {}))}
         parts.setdefault("repetitions", [kind for kind in base.repetitions if kind not in gone])
-        for kind in spec.names("repetitions", parts["repetitions"], REPETITIONS):
-            if kind in gone:
-                raise LanguageError(f"{kind} is in both repetitions and without")
-    for key in ("points", "atoms"):
-        if key not in parts:
-            raise LanguageError(f"the key {key} is missing")
+        kinds = spec.names("repetitions", parts["repetitions"], REPETITIONS)
+        if both := set(kinds) & set(gone):
+            raise LanguageError(f"{min(both)} is in both repetitions and without")
+    if missing := [key for key in ("points", "atoms") if key not in parts]:
+        raise LanguageError(f"the key {missing[0]} is missing")
     return Language(**parts)
 
 

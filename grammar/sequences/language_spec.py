@@ -1,19 +1,19 @@
 """Checks on the parts of a language, the same for files and for Python. Errors name the key."""
 
-from __future__ import annotations
-
 import operator
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
-from mentalese.grammar.errors import LanguageError, unknown, whole_number
+from mentalese.grammar.errors import LanguageError, check_known, whole_number
 from mentalese.grammar.limits import MAX_ATOMS
 from mentalese.grammar.productions import LAPSE
 from mentalese.grammar.sequences.program import REPETITIONS, Atom, Costs
+
+AtomLike = Callable[[int], int] | Sequence[int] | Mapping[str, object] | Atom
 
 _RESERVED = {"ATOMIC", "CONCAT", "REP", *REPETITIONS, "REP₀", "REP₁", "REP₂", LAPSE}
 _MAPS = ("rotate", "reflect", "table")
@@ -24,9 +24,8 @@ def table(key: str, value: object, valid: Iterable[str] | None = None) -> Mappin
     """`value`, which must be a table with no keys but the `valid` ones."""
     if not isinstance(value, Mapping):
         raise LanguageError(f"{key} must be a table of keys and values, not {value!r}")
-    for name in value:
-        if valid is not None and name not in valid:
-            raise LanguageError(unknown(f"key in {key}:", name, valid))
+    if valid is not None:
+        check_known(f"key in {key}:", value, valid, LanguageError)
     return value
 
 
@@ -34,10 +33,7 @@ def names(key: str, value: object, valid: Iterable[str]) -> list[str]:
     """`value`, which must list some of the `valid` names."""
     if not isinstance(value, list | tuple):
         raise LanguageError(f"{key} must be a list of names, not {value!r}")
-    choices = list(valid)
-    for name in value:
-        if name not in choices:
-            raise LanguageError(unknown(f"name in {key}:", name, choices))
+    check_known(f"name in {key}:", value, valid, LanguageError)
     return list(value)
 
 
@@ -51,12 +47,9 @@ def costs(value: object) -> Costs:
     if isinstance(value, Costs):
         value = vars(value)
     given = table("costs", value, [field.name for field in fields(Costs)])
-    return Costs(
-        **{
-            name: whole_number(f"costs.{name}", cost, 0, _MAX_COST, LanguageError)
-            for name, cost in given.items()
-        }
-    )
+    for name, cost in given.items():
+        whole_number(f"costs.{name}", cost, 0, _MAX_COST, LanguageError)
+    return Costs(**{name: int(cost) for name, cost in given.items()})
 
 
 def atoms(value: object, points: int) -> dict[str, Atom]:

@@ -1,7 +1,5 @@
 """From a program's text to its instructions."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Collection, Mapping
@@ -83,6 +81,9 @@ class _Builder(Transformer_NonRecursive[Token, Instructions]):
         self._repetitions = repetitions
 
     def instructions(self, *steps: Atom | Repetition) -> Instructions:
+        kinds = {step.kind for step in steps if isinstance(step, Repetition)}
+        if absent := kinds - set(self._repetitions):
+            raise ProgramError(f"this language has no {min(absent)}")
         return steps
 
     def atom(self, token: Token) -> Atom:
@@ -100,23 +101,16 @@ class _Builder(Transformer_NonRecursive[Token, Instructions]):
         return int(digits)
 
     def rep0(self, body: Instructions, times: int) -> Repetition:
-        return self._repetition("REP0", body, times, None)
+        return Repetition("REP0", body, times, None)
 
     def rep1(self, atom: Atom, body: Instructions, times: int) -> Repetition:
-        return self._repetition("REP1", body, times, atom)
+        return Repetition("REP1", body, times, atom)
 
     def rep2(self, atom: Atom, body: Instructions, times: int) -> Repetition:
-        return self._repetition("REP2", body, times, atom)
+        return Repetition("REP2", body, times, atom)
 
     def brackets_rep1(self, body: Instructions, times: int, atom: Atom) -> Repetition:
-        return self.rep1(atom, body, times)
+        return Repetition("REP1", body, times, atom)
 
     def brackets_rep2(self, body: Instructions, times: int, atom: Atom) -> Repetition:
-        return self.rep2(atom, body, times)
-
-    def _repetition(
-        self, kind: str, body: Instructions, times: int, atom: Atom | None
-    ) -> Repetition:
-        if kind not in self._repetitions:
-            raise ProgramError(f"this language has no {kind}")
-        return Repetition(kind, body, times, atom)
+        return Repetition("REP2", body, times, atom)

@@ -1,7 +1,5 @@
 """Sequences of points, to and from the library's own text: one hexadecimal digit a point."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from typing import Literal
@@ -44,13 +42,11 @@ def check_length(length: int) -> int:
 
 
 def check_start(start: object, points: int) -> Start:
-    if isinstance(start, str):
-        if start == "first":
-            return "first"
-        if start == "any":
-            return "any"
+    if not isinstance(start, str):
+        return whole_number("start", start, 0, points - 1, DataError)
+    if start not in ("first", "any"):
         raise DataError(f"start must be 'first', 'any' or a point, not {start!r}")
-    return whole_number("start", start, 0, points - 1, DataError)
+    return "first" if start == "first" else "any"
 
 
 def _from_text(text: str, points: int) -> Points:
@@ -60,9 +56,6 @@ def _from_text(text: str, points: int) -> Points:
     symbols = lowered if lowered.isalnum() or not lowered else re.split(r"\s*[-,\s]\s*", lowered)
     valid = {str(point): point for point in range(points)}
     valid |= {DIGITS[point]: point for point in range(points)}
-    for symbol in symbols:
-        if symbol not in valid:
-            raise DataError(
-                f"unknown point {symbol!r} in {text!r}; the points are 0 to {points - 1}"
-            )
+    if bad := [symbol for symbol in symbols if symbol not in valid]:
+        raise DataError(f"unknown point {bad[0]!r} in {text!r}; the points are 0 to {points - 1}")
     return tuple(valid[symbol] for symbol in symbols)

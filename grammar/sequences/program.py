@@ -51,7 +51,20 @@ Instructions = tuple[Atom | Repetition, ...]
 class Program:
     """A list of instructions. Get one from `Language.parse` or `Language.programs`.
 
-    `start` is set on programs found under `start="any"`: it is the point they run from.
+    Parameters
+    ----------
+    instructions : tuple
+        Its atoms and repetitions, in order.
+    costs : Costs
+        The costs of its language, which decide its `size`.
+    start : int, optional
+        The point that it runs from. It is set on programs found under `start="any"`.
+
+    Examples
+    --------
+    >>> program = mt.language("geo").parse("[REP[+1]^8]")
+    >>> program.size, program.length, program.counts["+1"]
+    (3, 8, 1)
     """
 
     instructions: Instructions
@@ -59,7 +72,23 @@ class Program:
     start: int | None = field(default=None, compare=False)
 
     def run(self, start: int) -> tuple[int, ...]:
-        """The points emitted from `start`."""
+        """The points emitted from `start`.
+
+        Parameters
+        ----------
+        start : int
+            The point that the first instruction moves from.
+
+        Returns
+        -------
+        tuple of int
+            The points, in order.
+
+        Examples
+        --------
+        >>> mt.language("geo").parse("[REP[+2]^3]").run(0)
+        (2, 4, 6)
+        """
         first = self.instructions[0]
         while isinstance(first, Repetition):
             first = first.body[0]
@@ -84,7 +113,23 @@ class Program:
         return _counts(self.instructions)
 
     def text(self, notation: str = "paper") -> str:
-        """`[REP1<A>[+1]^2]` in the paper's notation; `[[+1]^2{A}]` in brackets."""
+        """`[REP1<A>[+1]^2]` in the paper's notation; `[[+1]^2{A}]` in brackets.
+
+        Parameters
+        ----------
+        notation : "paper" or "brackets"
+            How to write repetitions.
+
+        Returns
+        -------
+        str
+            Text that `Language.parse` reads back.
+
+        Examples
+        --------
+        >>> mt.language("geo").parse("[REP1<A>[+1]^2]").text("brackets")
+        '[[+1]^2{A}]'
+        """
         if notation not in NOTATIONS:
             raise ProgramError(unknown("notation", notation, NOTATIONS))
         return f"[{_text(self.instructions, notation == 'brackets')}]"
@@ -148,18 +193,13 @@ def _counts(instructions: Instructions) -> Counter[str]:
 
 
 def _text(instructions: Instructions, brackets: bool) -> str:
-    parts = [
-        step.name
-        if isinstance(step, Atom)
-        else repetition_text(
-            step.kind,
-            step.times,
-            _text(step.body, brackets),
-            step.atom.name if step.atom else None,
-            brackets,
-        )
-        for step in instructions
-    ]
+    parts = []
+    for step in instructions:
+        if isinstance(step, Atom):
+            parts.append(step.name)
+        else:
+            body, atom = _text(step.body, brackets), step.atom.name if step.atom else None
+            parts.append(repetition_text(step.kind, step.times, body, atom, brackets))
     return ",".join(parts)
 
 

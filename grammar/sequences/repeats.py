@@ -4,8 +4,6 @@ Here `demands` has a row for each: its start, where its points stand in `text`, 
 Only the first `total` points of a demand count.
 """
 
-from __future__ import annotations
-
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,7 +11,7 @@ import numpy as np
 
 from mentalese.grammar.arrays import Ints
 from mentalese.grammar.compiled import in_place
-from mentalese.grammar.sequences.language import Language
+from mentalese.grammar.sequences.definition import Definition
 
 EVERY = -1
 """The set with every bit, from which to start an intersection."""
@@ -33,7 +31,7 @@ class Moves(NamedTuple):
 
 
 @lru_cache(maxsize=32)
-def moves_of(language: Language) -> Moves:
+def moves_of(language: Definition) -> Moves:
     tables = np.array([atom.table for atom in language.atoms.values()], dtype=np.int64)
     points = language.points
     takes = (tables[:, :, None] == np.arange(points)).astype(np.int64)

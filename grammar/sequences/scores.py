@@ -1,14 +1,12 @@
 """Complexity, number of programs, weight and a shortest program for many sequences at once."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mentalese.grammar.forest import Numbering, Ranking, Weights
 from mentalese.grammar.productions import Theta
+from mentalese.grammar.sequences.definition import Definition
 from mentalese.grammar.sequences.forests import Demand, forests_in_batches, no_program
-from mentalese.grammar.sequences.language import Language
 
 
 class Score(NamedTuple):
@@ -18,7 +16,7 @@ class Score(NamedTuple):
     shortest: str
 
 
-def scores(language: Language, demands: Sequence[Demand], theta: Theta = None) -> Iterator[Score]:
+def scores(language: Definition, demands: Sequence[Demand], theta: Theta = None) -> Iterator[Score]:
     """A score for each demand. Memory does not grow with their number."""
     log_theta = language.productions.log_theta(theta)
     pending = iter(demands)

@@ -1,7 +1,5 @@
 """Exact draws of sequences of a given length."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,13 +7,13 @@ import numpy as np
 from mentalese.grammar.arrays import Floats, Ints
 from mentalese.grammar.errors import DataError
 from mentalese.grammar.forest import Weights
+from mentalese.grammar.sequences.definition import Definition
 from mentalese.grammar.sequences.forests import Demand, build_forest
-from mentalese.grammar.sequences.language import Language
 from mentalese.grammar.sequences.points import Points
 
 
 def draw_sequences(
-    language: Language,
+    language: Definition,
     firsts: Sequence[Demand],
     log_theta: Floats,
     count: int,
@@ -37,8 +35,9 @@ def draw_sequence(weights: Weights, root: int, demand: Demand, rng: np.random.Ge
     if weights.log_totals[root] == -np.inf:
         raise _nothing_emits(demand)
     program = weights.forest.program(weights.sample(root, rng))
-    start = {"first": demand.prefix[0], "any": program.start}.get(str(demand.start), demand.start)
-    return program.run(start)
+    if demand.start == "any":
+        return program.run(program.start)
+    return program.run(demand.prefix[0] if demand.start == "first" else demand.start)
 
 
 def _nothing_emits(demand: Demand) -> DataError:

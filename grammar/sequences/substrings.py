@@ -1,7 +1,5 @@
 """A number for every distinct substring of some sequences, so that a demand is one integer."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -3,29 +3,21 @@
 from __future__ import annotations
 
 import html
-import numbers
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from mentalese.flags import option
 from mentalese.grammar.arrays import Floats, Ints
-from mentalese.grammar.errors import (
-    DataError,
-    LanguageError,
-    LimitError,
-    unknown,
-    warn,
-    whole_number,
-)
+from mentalese.grammar.errors import DataError, LimitError, unknown, whole_number
 from mentalese.grammar.limits import MAX_TRIALS
 from mentalese.grammar.productions import Theta
 from mentalese.grammar.sequences import exhaustive
 from mentalese.grammar.sequences.language import Language
-from mentalese.grammar.sequences.points import Start, check_length, check_start
+from mentalese.grammar.sequences.points import Start, check_start
 from mentalese.inference.analysis.regression import Relation, relate
 
 if TYPE_CHECKING:
@@ -46,9 +38,28 @@ class CodingTheorem:
     sample: int | None
     lengths: tuple[int, ...]
     relations: tuple[Relation, ...]
+    scope: str  # which outputs were scored, in words
+    outputs: str = "sequences"  # or a grammar's "values"
+    bound: str = "length"  # what `lengths` holds; a grammar's is "max_size"
 
     def at(self, length: int) -> Relation:
-        """Everything known of one length."""
+        """Everything known of one length.
+
+        Parameters
+        ----------
+        length : int
+            One of `lengths`.
+
+        Returns
+        -------
+        Relation
+            Its regression, its complexities and its histogram.
+
+        Examples
+        --------
+        >>> mt.coding_theorem("geo", lengths=4).at(4).slope < 0
+        True
+        """
         if length not in self.lengths:
             raise DataError(unknown("length", length, map(str, self.lengths)))
         return self.relations[self.lengths.index(length)]
@@ -96,16 +107,6 @@ class CodingTheorem:
             for text in r.cautions
         ]
 
-    @property
-    def outputs(self) -> str:
-        """What was scored: `sequences`, or a grammar's `values`."""
-        return "sequences" if isinstance(self.language, Language) else "values"
-
-    @property
-    def bound(self) -> str:
-        """What `lengths` holds: `length`, or a grammar's `max_size`."""
-        return "length" if isinstance(self.language, Language) else "max_size"
-
     def _table(self, rows: list[Any], columns: list[str]) -> pd.DataFrame:
         return pd.DataFrame(rows, columns=[self.bound, *columns])
 
@@ -115,10 +116,7 @@ class CodingTheorem:
 
     @property
     def _title(self) -> str:
-        scope = "all sequences" if self.sample is None else f"up to {self.sample:,} sequences"
-        scope += f" of each length, start {self.start}"
-        scope = scope if isinstance(self.language, Language) else "all values"
-        return f"log₂ probability against complexity under {self.language.name}: {scope}"
+        return f"log₂ probability against complexity under {self.language.name}: {self.scope}"
 
     def __repr__(self) -> str:
         table = self.regression.to_string(index=False, float_format="{:.3f}".format)
@@ -131,24 +129,19 @@ class CodingTheorem:
 
 
 def over_sequences(
-    chosen: Language,
-    theta: Theta,
-    lengths: int | Iterable[int],
-    sample: int | None,
-    start: Start,
-    seed: int,
+    chosen: Language, theta: Theta, lengths: list[int], sample: int | None, start: Start, seed: int
 ) -> CodingTheorem:
     start = check_start(start, chosen.points)
-    lengths = _checked_lengths(lengths)
     seed = whole_number("seed", seed, 0)
     log_theta = chosen.productions.log_theta(theta)
     if sample is None:
-        _require_room(chosen, lengths)
-        relations = [_all(chosen, log_theta, length, start) for length in lengths]
+        relations, scope = _all(chosen, log_theta, lengths, start), "all sequences"
     else:
         sample = whole_number("sample", sample, 1, MAX_TRIALS)
         relations = [_sampled(chosen, log_theta, n, start, sample, seed) for n in lengths]
-    return _announced(CodingTheorem(chosen, start, sample, lengths, tuple(relations)))
+        scope = f"up to {sample:,} sequences"
+    scope += f" of each length, start {start}"
+    return CodingTheorem(chosen, start, sample, tuple(lengths), tuple(relations), scope)
 
 
 def over_values(
@@ -159,49 +152,26 @@ def over_values(
     from mentalese.grammar.forest import Ranking, Weights
 
     log_theta, cap = grammar.productions.log_theta(theta), check_max_size(grammar.rules, max_size)
-    try:
-        _ = grammar.meanings
-    except LanguageError:  # a grammar of strings: what a program computes is its text
-        printing = {rule.name: partial(_print, rule.literals) for rule in grammar.rules}
-        grammar = grammar.from_dict(grammar.to_dict(), printing)
     values = value_forest(grammar, inputs, cap)
     forest = values.grouped(sorted({tuple(values.find(value)) for value in values.values}))
     relation = relate(Ranking.by_size(forest).least, Weights(forest, log_theta).log_totals)
-    return _announced(CodingTheorem(grammar, "first", None, (cap,), (relation,)))
+    words = {"scope": "all values", "outputs": "values", "bound": "max_size"}
+    return CodingTheorem(grammar, "first", None, (cap,), (relation,), **words)
 
 
-def _print(literals: tuple[str, ...], *children: str) -> str:
-    return "".join(map(str.__add__, literals, (*children, "")))
-
-
-def _announced(result: CodingTheorem) -> CodingTheorem:
-    for caution in result.cautions:
-        warn(caution)
-    return result
-
-
-def _checked_lengths(lengths: object) -> tuple[int, ...]:
-    listed = [lengths] if isinstance(lengths, numbers.Integral) else lengths
-    if isinstance(listed, Iterable) and not isinstance(listed, str):
-        checked = sorted(set(map(check_length, listed)))
-        if checked:
-            return tuple(checked)
-    raise DataError(f"lengths must be one or more numbers, such as range(4, 9), not {lengths!r}")
-
-
-def _require_room(language: Language, lengths: tuple[int, ...]) -> None:
+def _all(language: Language, log_theta: Floats, lengths: list[int], start: Start) -> list[Relation]:
     try:
         for length in reversed(lengths):
             exhaustive.require_room(language, length)
     except LimitError as error:
-        raise LimitError(f"{error}; use --sample 10000 (in Python, sample=10000)") from None
-
-
-def _all(language: Language, log_theta: Floats, length: int, start: Start) -> Relation:
-    return relate(
-        exhaustive.all_complexities(language, length, start=start),
-        exhaustive.all_log_weights(language, length, log_theta, start=start),
-    )
+        raise LimitError(f"{error}; use {option('sample', 10000)}") from None
+    return [
+        relate(
+            exhaustive.all_complexities(language, length, start=start),
+            exhaustive.all_log_weights(language, length, log_theta, start=start),
+        )
+        for length in lengths
+    ]
 
 
 def _sampled(

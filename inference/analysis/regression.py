@@ -1,15 +1,11 @@
 """The regression of log probability on complexity, over up to millions of outputs."""
 
-from __future__ import annotations
-
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from mentalese.grammar.arrays import Floats, Ints
 from mentalese.grammar.sequences.exhaustive_bodies import Values
@@ -19,6 +15,7 @@ _BINS = 50
 _ROUNDING = 1e-9  # log probabilities closer than this are the same
 _FEWEST_COMPLEXITIES = 3  # a line through two points always fits
 _PIECE = 1 << 17  # outputs handled at a time
+_MOMENTS = ["complexity", "size", "weighed", "least", "most", "mean", "scatter", "log_sum"]
 
 
 class Level(NamedTuple):
@@ -84,23 +81,18 @@ def relate(
     An output that no program describes has an infinite complexity. Probability is weight over
     the total, which by default is that of these outputs. The logs given are natural.
     """
-    groups = list(_groups(complexities, log_weights))
-    weighed = [group for group in groups if group.weighed]
+    groups = _moments(complexities, log_weights)
+    weighed = groups[groups["weighed"] > 0]
     if log_total is None:
-        log_total = np.logaddexp.reduce([group.log_sum for group in groups])
-    shift = float(log_total) if weighed else 0.0
-    ordered = sorted(groups, key=attrgetter("complexity"))
-    levels = tuple(_level(list(g), shift) for _, g in groupby(ordered, attrgetter("complexity")))
+        log_total = np.logaddexp.reduce(groups["log_sum"].to_numpy())
+    shift = float(log_total) if len(weighed) else 0.0
+    levels = tuple(_level(k, rows, shift) for k, rows in groups.groupby("complexity"))
     means = {k.complexity: k.log2_mean_prob for k in levels if k.log2_mean_prob > -np.inf}
     slope, intercept, r2_means = _line(list(means), list(means.values()), [1] * len(means), 0.0)
     # A group enters the regression of single outputs only by its count, mean and scatter.
-    *_, r2_outputs = _line(
-        [group.complexity for group in weighed],
-        [group.mean_log for group in weighed],
-        [group.weighed for group in weighed],
-        sum(group.scatter for group in weighed),
-    )
-    counts, edges = _histogram(log_weights, weighed)
+    x, y, sizes = (weighed[name].tolist() for name in ("complexity", "mean", "weighed"))
+    *_, r2_outputs = _line(x, y, sizes, weighed["scatter"].sum())
+    counts, edges = _histogram(log_weights, weighed["least"].min(), weighed["most"].max())
     return Relation(
         outputs=len(complexities),
         undescribed=len(complexities) - sum(level.outputs for level in levels),
@@ -115,45 +107,34 @@ def relate(
     )
 
 
-class _Group(NamedTuple):
-    """What the statistics need of the log weights of some outputs of one complexity."""
-
-    complexity: int
-    size: int
-    weighed: int = 0
-    least: float = -math.inf
-    most: float = -math.inf
-    mean_log: float = -math.inf
-    scatter: float = 0.0
-    log_sum: float = -math.inf
-
-    @classmethod
-    def of(cls, complexity: int, logs: Floats) -> _Group:
-        size = len(logs)
-        if logs.min() == -np.inf:
-            logs = logs[logs > -np.inf]
-        if not len(logs):
-            return cls(complexity, size)
-        least, most, mean = float(logs.min()), float(logs.max()), float(logs.mean())
-        work = logs - mean
-        scatter = float(np.square(work, out=work).sum())
-        log_sum = most + math.log(np.exp(np.subtract(logs, most, out=work), out=work).sum())
-        return cls(complexity, size, len(logs), least, most, mean, scatter, log_sum)
-
-
-def _groups(complexities: Values | Ints, log_weights: Floats) -> Iterator[_Group]:
-    """A piece at a time, which is faster than copying millions of numbers at once."""
+def _moments(complexities: Values | Ints, log_weights: Floats) -> pd.DataFrame:
+    """A row for each complexity in each piece: pieces are faster than copying millions at once."""
+    rows = []
     for begin in range(0, len(complexities), _PIECE):
         sizes, logs = complexities[begin : begin + _PIECE], log_weights[begin : begin + _PIECE]
-        for complexity in np.unique(sizes):
-            if complexity < np.inf:
-                yield _Group.of(int(complexity), logs.compress(sizes == complexity))
+        for size in np.unique(sizes):
+            if size < np.inf:
+                own = logs.compress(sizes == size)
+                rows.append((int(size), len(own), *_of_some_weight(own)))
+    return pd.DataFrame(rows, columns=_MOMENTS, dtype=float)
 
 
-def _level(groups: list[_Group], log_total: float) -> Level:
-    size, weighed = sum(group.size for group in groups), sum(group.weighed for group in groups)
-    log_mean = float(np.logaddexp.reduce([group.log_sum for group in groups])) - math.log(size)
-    return Level(groups[0].complexity, size, size - weighed, (log_mean - log_total) / _BIT)
+def _of_some_weight(logs: Floats) -> tuple[float, ...]:
+    if logs.min() == -np.inf:
+        logs = logs[logs > -np.inf]
+    if not len(logs):
+        return 0, np.nan, np.nan, np.nan, 0, -np.inf
+    least, most, mean = logs.min(), logs.max(), logs.mean()
+    work = logs - mean
+    scatter = np.square(work, out=work).sum()
+    log_sum = most + math.log(np.exp(np.subtract(logs, most, out=work), out=work).sum())
+    return len(logs), least, most, mean, scatter, log_sum
+
+
+def _level(complexity: float, groups: pd.DataFrame, log_total: float) -> Level:
+    size, weighed = int(groups["size"].sum()), int(groups["weighed"].sum())
+    log_mean = float(np.logaddexp.reduce(groups["log_sum"].to_numpy())) - math.log(size)
+    return Level(int(complexity), size, size - weighed, (log_mean - log_total) / _BIT)
 
 
 def _line(
@@ -169,9 +150,8 @@ def _line(
     return float(slope), float(intercept), float(1 - residual / total) if defined else math.nan
 
 
-def _histogram(log_weights: Floats, groups: list[_Group]) -> tuple[Ints, Floats]:
-    if not groups:
+def _histogram(log_weights: Floats, least: float, most: float) -> tuple[Ints, Floats]:
+    if math.isnan(least):
         return np.zeros(0, dtype=int), np.zeros(0)
-    least, most = min(group.least for group in groups), max(group.most for group in groups)
     margin = _BIT if most - least < _BINS * _ROUNDING else 0.0
     return np.histogram(log_weights, _BINS, (least - margin, most + margin))

@@ -1,7 +1,5 @@
 """The human data that ships with the package. docs/data.md gives its origin and limits."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from importlib.resources import files
 
@@ -33,13 +31,42 @@ _IDEAL = "The ideal learner is the adults' trials with every click correct."
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Amalric2017:
-    """One group's clicks on the octagon. A row of `counts` is a pattern and a position."""
+    """One group's clicks on the octagon. Get one from `amalric2017`.
+
+    Parameters
+    ----------
+    group : str
+        The group's name.
+    counts : DataFrame
+        A row for each pattern and position, with the clicks on each point.
+
+    Examples
+    --------
+    >>> mt.datasets.amalric2017("munduruku").group
+    'munduruku'
+    """
 
     group: str
     counts: pd.DataFrame
 
     def trials(self, seed: int = 0) -> Sequences:
-        """Whole trials of eight points, reassembled at random from each position's clicks."""
+        """Whole trials of eight points, reassembled at random from each position's clicks.
+
+        Parameters
+        ----------
+        seed : int
+            Which reassembly.
+
+        Returns
+        -------
+        Sequences
+            The trials, labelled by `pattern`.
+
+        Examples
+        --------
+        >>> mt.datasets.amalric2017().trials(seed=1).labels
+        ['pattern']
+        """
         rng = np.random.default_rng(whole_number("seed", seed, 0))
         first = 1 if self._one_run else _SHOWING + 1
         shown = self.counts[self.counts["position"].between(first, first + _SHOWING - 1)]
@@ -54,7 +81,20 @@ class Amalric2017:
     def clicks(self, horizon: int | None = None) -> Clicks:
         """The clicks as they were counted, each after the correct points of its showing.
 
-        The horizon is 8. The adults saw one run of 16 points, so 16 takes all their clicks.
+        Parameters
+        ----------
+        horizon : int, optional
+            By default 8. The adults saw one run of 16 points, so 16 takes all their clicks.
+
+        Returns
+        -------
+        Clicks
+            The clicks, labelled by `pattern` and `position`.
+
+        Examples
+        --------
+        >>> mt.datasets.amalric2017().clicks().pooled
+        True
         """
         horizon = (
             _SHOWING if horizon is None else whole_number("horizon", horizon, 3, 16, DataError)
@@ -89,7 +129,23 @@ class Amalric2017:
 
 
 def amalric2017(group: str = "adults") -> Amalric2017:
-    """The clicks of `adults`, `preschoolers`, `preschoolers-previewed`, `munduruku` or `ideal`."""
+    """One group's clicks on the octagon, from Amalric et al. (2017).
+
+    Parameters
+    ----------
+    group : str
+        `adults`, `preschoolers`, `preschoolers-previewed`, `munduruku` or `ideal`.
+
+    Returns
+    -------
+    Amalric2017
+        The counts, which `fit` takes as they are.
+
+    Examples
+    --------
+    >>> len(mt.datasets.amalric2017("adults").trials())
+    345
+    """
     if group not in GROUPS:
         raise DataError(unknown("group of amalric2017", group, GROUPS))
     with (files("mentalese") / "data" / "amalric2017_clicks.csv").open() as file:

@@ -48,7 +48,7 @@ def test_one_symbol():
         ("01 23", "unknown point '01'"),
         ("0\n1", "several lines"),
         ("0,1.5", "unknown point '1.5'"),
-        ("128", "--alphabet 12345678"),
+        ("128", "alphabet='12345678'"),
         (" ", "empty"),
     ],
 )

@@ -16,11 +16,10 @@ from matplotlib.figure import Figure
 from scipy.stats import chisquare, linregress
 
 import mentalese as mt
-from mentalese import coding_theorem
+from mentalese import coding_theorem, plots
 from mentalese.grammar.sequences import exhaustive
 from mentalese.inference.analysis.coding_theorem import _distinct
 from mentalese.inference.analysis.regression import relate
-from mentalese.plots import coding
 
 REFERENCE = Path(__file__).parents[1] / "reference"
 ADULTS = pd.read_csv(REFERENCE / "adult_posterior.csv", index_col="production")["mean"]
@@ -225,14 +224,14 @@ def test_plots_draw_the_numbers_of_the_tables(adults):
     one, two, three, four = Figure().subplots(4)
     levels = adults.by_complexity.query("length == 5")
     row = adults.regression.set_index("length").loc[5]
-    assert coding.probability_by_complexity(adults, 5, one) is one
+    assert plots.probability_by_complexity(adults, 5, one) is one
     line, points = one.lines
     np.testing.assert_allclose(points.get_ydata(), np.log2(levels["mean_prob"]))
     np.testing.assert_allclose(line.get_ydata(), row.intercept + row.slope * levels["complexity"])
-    bars = coding.complexity_histogram(adults, 5, two).patches
+    bars = plots.complexity_histogram(adults, 5, two).patches
     assert [bar.get_height() for bar in bars] == levels["sequences"].tolist()
-    assert coding.probability_histogram(adults, 5, three).patches[0].get_data()[0].sum() == 8**5
-    legend = coding.probability_by_complexity(adults, ax=four).get_legend()
+    assert plots.probability_histogram(adults, 5, three).patches[0].get_data()[0].sum() == 8**5
+    legend = plots.probability_by_complexity(adults, ax=four).get_legend()
     assert legend.get_texts()[1].get_text() == f"Length 5, $R^2$ = {row.r2_means:.3f}"
 
 
@@ -244,7 +243,7 @@ def test_figures_own_up_to_what_is_missing(atoms):
     with pytest.warns(mt.MentaleseWarning):
         result = coding_theorem(language, lengths=[1, 3])
     assert "&lt;clock&gt;" in result._repr_html_()
-    figures = coding.coding_figures(result)
+    figures = plots.coding_figures(result)
     for figure in figures.values():
         figure.savefig(io.BytesIO(), format="png", dpi=30)
     assert [len(figure.axes) for figure in figures.values()] == [2, 4]

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from mentalese.api.arguments import as_sequences, as_theta
+from mentalese.datasets import Amalric2017
 from mentalese.grammar.errors import DataError, ModelError, whole_number
 from mentalese.grammar.limits import MAX_TRIALS
 from mentalese.grammar.productions import LAPSE
-from mentalese.grammar.sequences.alphabet import Alphabet
+from mentalese.grammar.sequences.alphabet import Alphabet, AlphabetLike
 from mentalese.grammar.sequences.forests import Demand
 from mentalese.grammar.sequences.language_file import LanguageLike, language as load_language
 from mentalese.grammar.sequences.points import (
@@ -26,18 +27,48 @@ from mentalese.grammar.sequences.scores import Score, scores
 from mentalese.grammar.sequences.simulation import draw_sequences
 from mentalese.inference.forecasts import Forecaster
 from mentalese.model.data.on_points import Sequences, starts_of
+from mentalese.readers.reading import Source
+from mentalese.readers.theta import ThetaLike
 
 
 def score(
-    data: Any,
+    data: Source | Amalric2017,
     language: LanguageLike = "geo",
     *,
-    theta: Any = None,
+    theta: ThetaLike = None,
     start: Start | str = "first",
-    alphabet: Any = None,
+    alphabet: AlphabetLike = None,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """For each row of the data: complexity, number of programs, log W and a shortest program."""
+    """For each row of the data: complexity, number of programs, log W and a shortest program.
+
+    Parameters
+    ----------
+    data : str, path, DataFrame, list or Sequences
+        Whole sequences: anything that `read` takes, or shipped data such as `"amalric2017:adults"`.
+    language : Language, str or path
+        A language, the name of a built-in one (`geo`, `geo+adhoc`, `binary`), or a TOML file.
+    theta : mapping, Series, DataFrame or path, optional
+        The weight of each production: `fit.theta`, a fit's summary, or a file with the columns
+        `production` and `mean`. By default the weights are uniform.
+    start : "first", "any" or int
+        Where programs run from: the sequence's first point, each point with equal chance, or
+        the point given, or that in the column of this name.
+    alphabet : str or list of str, optional
+        Your symbols in the order of the points, as `"12345678"`, `"OB"` or `"left,right"`.
+    seed : int
+        Which reassembly of shipped data to score.
+
+    Returns
+    -------
+    DataFrame
+        The columns `sequence`, `complexity`, `programs`, `log_weight` and `shortest`.
+
+    Examples
+    --------
+    >>> mt.score(["01234567", "01237654"])["complexity"].tolist()
+    [5, 8]
+    """
     language = load_language(language)
     sequences, start = as_sequences(data, language, start=start, alphabet=alphabet, seed=seed)
     rows = sequences.table[sequences.key]
@@ -63,14 +94,42 @@ def predict(
     length: int,
     language: LanguageLike = "geo",
     *,
-    theta: Any = None,
+    theta: ThetaLike = None,
     start: Start | str = "first",
-    alphabet: Any = None,
+    alphabet: AlphabetLike = None,
     lapse: float | None = None,
 ) -> pd.DataFrame:
     """The probability of each point after `prefix`, in a sequence of `length` points.
 
-    `lapse` defaults to the `lapse` entry of `theta`, if it has one, and otherwise to 0.
+    Parameters
+    ----------
+    prefix : str or sequence of int
+        The points so far.
+    length : int
+        The horizon: how many points the whole sequence has.
+    language : Language, str or path
+        A language, the name of a built-in one (`geo`, `geo+adhoc`, `binary`), or a TOML file.
+    theta : mapping, Series, DataFrame or path, optional
+        The weight of each production: `fit.theta`, a fit's summary, or a file with the columns
+        `production` and `mean`. By default the weights are uniform.
+    start : "first", "any" or int
+        Where programs run from: the sequence's first point, each point with equal chance, or
+        the point given.
+    alphabet : str or list of str, optional
+        Your symbols in the order of the points, as `"12345678"`, `"OB"` or `"left,right"`.
+    lapse : float, optional
+        The chance of a uniform guess. By default the `lapse` entry of `theta`, or else 0.
+
+    Returns
+    -------
+    DataFrame
+        A row for each `point`, with its `probability`.
+
+    Examples
+    --------
+    >>> chances = mt.predict("012", 8)
+    >>> int(chances["probability"].idxmax())
+    3
     """
     return _forecaster(language, theta, start, alphabet, lapse).next_point(prefix, length)
 
@@ -79,13 +138,44 @@ def surprise(
     sequence: PointsLike,
     language: LanguageLike = "geo",
     *,
-    theta: Any = None,
+    theta: ThetaLike = None,
     length: int | None = None,
     start: Start | str = "first",
-    alphabet: Any = None,
+    alphabet: AlphabetLike = None,
     lapse: float | None = None,
 ) -> pd.DataFrame:
-    """Bits of surprise at each position, given those before. `length` is the horizon."""
+    """Bits of surprise at each position, given those before.
+
+    Parameters
+    ----------
+    sequence : str or sequence of int
+        The points, as `"0123"` or `(0, 1, 2, 3)`.
+    language : Language, str or path
+        A language, the name of a built-in one (`geo`, `geo+adhoc`, `binary`), or a TOML file.
+    theta : mapping, Series, DataFrame or path, optional
+        The weight of each production: `fit.theta`, a fit's summary, or a file with the columns
+        `production` and `mean`. By default the weights are uniform.
+    length : int, optional
+        The horizon: how many points are expected in all. By default as many as `sequence` has.
+    start : "first", "any" or int
+        Where programs run from: the sequence's first point, each point with equal chance, or
+        the point given.
+    alphabet : str or list of str, optional
+        Your symbols in the order of the points, as `"12345678"`, `"OB"` or `"left,right"`.
+    lapse : float, optional
+        The chance of a uniform guess. By default the `lapse` entry of `theta`, or else 0.
+
+    Returns
+    -------
+    DataFrame
+        A row for each position that is predicted, with its probability and its surprise.
+
+    Examples
+    --------
+    >>> table = mt.surprise("01234560")
+    >>> int(table["position"].iloc[-1])
+    8
+    """
     return _forecaster(language, theta, start, alphabet, lapse).surprise(sequence, length)
 
 
@@ -94,7 +184,7 @@ def simulate(
     count: int,
     language: LanguageLike = "geo",
     *,
-    theta: Any = None,
+    theta: ThetaLike = None,
     first: int | None = None,
     start: Start = "first",
     noise: float = 0.0,
@@ -102,8 +192,37 @@ def simulate(
 ) -> Sequences:
     """`count` sequences of `length` points, each drawn in proportion to its weight W.
 
-    The first point is `first`, or else random: uniform, unless `start` is a point and so
-    decides its odds. `noise` is the chance that a later point is replaced by a uniform one.
+    Parameters
+    ----------
+    length : int
+        How many points each sequence has.
+    count : int
+        How many sequences.
+    language : Language, str or path
+        A language, the name of a built-in one (`geo`, `geo+adhoc`, `binary`), or a TOML file.
+    theta : mapping, Series, DataFrame or path, optional
+        The weight of each production: `fit.theta`, a fit's summary, or a file with the columns
+        `production` and `mean`. By default the weights are uniform.
+    first : int, optional
+        The first point. By default uniform, unless `start` is a point and so decides its odds.
+    start : "first", "any" or int
+        Where programs run from: the sequence's first point, each point with equal chance, or
+        the point given.
+    noise : float
+        The chance that a later point is replaced by a uniform one.
+    seed : int
+        The same seed gives the same result.
+
+    Returns
+    -------
+    Sequences
+        Data that `fit` and `score` take.
+
+    Examples
+    --------
+    >>> drawn = mt.simulate(4, 3, first=0)
+    >>> [sequence[0] for sequence in drawn]
+    ['0', '0', '0']
     """
     language = load_language(language)
     count = whole_number("count", count, 1, MAX_TRIALS, DataError)

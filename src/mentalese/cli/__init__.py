@@ -8,18 +8,19 @@ from typing import Annotated, Any
 import typer
 
 from mentalese import __version__
-from mentalese.cli import analyses, fits, sequences
+from mentalese.cli import analyses, fits, sequence_commands
 from mentalese.cli.console import tell, told
+from mentalese.flags import with_flag
 from mentalese.grammar.errors import MentaleseError, MentaleseWarning
 
 BAD_INPUT = 2
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for _command in (
-    sequences.run,
-    sequences.score,
-    sequences.predict,
-    sequences.simulate,
+    sequence_commands.run,
+    sequence_commands.score,
+    sequence_commands.predict,
+    sequence_commands.simulate,
     fits.fit,
     fits.select,
     analyses.coding_theorem,
@@ -52,7 +53,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         try:
             app(arguments, prog_name="mentalese")
         except (MentaleseError, OSError) as error:
-            tell(str(error), label="error: ")
+            tell(with_flag(error), label="error: ")
             sys.exit(BAD_INPUT)
 
 

@@ -6,9 +6,11 @@ from typing import Annotated
 
 from typer import Option
 
+import mentalese as mt
 from mentalese.cli import options
 from mentalese.cli.console import show, tell, workers
 from mentalese.grammar.errors import MentaleseError
+from mentalese.grammar.sequences.alphabet import Alphabet
 from mentalese.grammar.sequences.points import check_length
 
 
@@ -27,30 +29,26 @@ def coding_theorem(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Regress log probability on complexity, for the sequences of each length."""
-    from mentalese.api import coding
     from mentalese.api.arguments import as_theta
-    from mentalese.grammar.sequences import language_file
-    from mentalese.grammar.sequences.alphabet import Alphabet
     from mentalese.inference.io.folders import results_folder
     from mentalese.inference.io.spreadsheets import write_tables
-    from mentalese.plots.coding import coding_figures
     from mentalese.plots.style import save_figures
 
     if every and sample is not None:
         raise MentaleseError("give --sample or --all, not both")
-    chosen = language_file.language(language)
+    chosen = mt.language(language)
     weights, listed = as_theta(theta, chosen), _lengths(lengths)
     origin = Alphabet(alphabet, chosen.points).start(start)
-    inputs = (chosen.to_dict(), weights and dict(weights), listed, sample, origin, seed)
+    inputs = (chosen.to_dict(), weights and dict(weights.items()), listed, sample, origin, seed)
     recipe = hashlib.sha256(repr(inputs).encode()).hexdigest()
     names = ("regression", "by_complexity", "by_probability", "coverage")
     expected = [f"{name}.csv" for name in names]
     with results_folder(out, overwrite=overwrite, recipe=recipe, expected=expected) as folder:
-        result = coding.coding_theorem(
+        result = mt.coding_theorem(
             chosen, weights, lengths=listed, sample=sample, start=origin, seed=seed
         )
         write_tables(folder, "coding_theorem", {name: getattr(result, name) for name in names})
-        save_figures(coding_figures(result), folder)
+        save_figures(mt.plots.coding_figures(result), folder)
     show(result.regression)
 
 
@@ -65,10 +63,8 @@ def reproduce(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Rerun every analysis of Romano et al. 2018; write figures, tables and a report."""
-    from mentalese import paper
-
     with workers(scheduler):
-        claims = paper.reproduce(out, quick=quick, seed=seed, overwrite=overwrite, jobs=jobs)
+        claims = mt.reproduce(out, quick=quick, seed=seed, overwrite=overwrite, jobs=jobs)
     show(claims[["verdict", "claim"]])
     tell(f"The report is {out / 'report.html'}")
 

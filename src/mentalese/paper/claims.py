@@ -1,7 +1,5 @@
 """The paper's claims, each with its published figure and a test on this run's results."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -56,7 +54,9 @@ def _atoms(study: Study) -> Iterator[Claim]:
     def far_less(share: float) -> bool:
         return bool(share / ad_hoc.sum() < (1 - share) / (~ad_hoc).sum() / 2)
 
-    control = f"; {noise:.2f} on random sequences" + ", which pass this test too" * far_less(noise)
+    control = f"; {noise:.2f} on random sequences"
+    if far_less(noise):
+        control += ", which pass this test too"
     yield Claim(
         "Ad-hoc atoms get far less weight than geometric ones",
         "far less",

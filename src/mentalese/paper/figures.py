@@ -1,7 +1,5 @@
 """The paper's seven figures, and those of the next-point model."""
 
-from __future__ import annotations
-
 import math
 
 import pandas as pd
@@ -11,7 +9,7 @@ from mentalese import plots
 from mentalese.datasets import amalric2017
 from mentalese.inference.analysis.contrasts import differences
 from mentalese.paper.study import PUBLISHED_DROPPED, PUBLISHED_STEPS, Study
-from mentalese.plots.posterior import weights_figure
+from mentalese.plots.intervals import weights_figure
 from mentalese.plots.style import legend, page
 
 _PAIRS = [("ideal", "adults"), ("adults", "preschoolers"), ("adults", "munduruku")]
@@ -21,20 +19,20 @@ _PATTERNS_A_ROW = 5
 
 def paper_figures(study: Study) -> dict[str, Figure]:
     main, coding = study.selection.fit, plots.coding_figures(study.coding)
-    figures = {
-        "fig1_octagon": page(3.4, 3.4),
+    octagon, families, selection = page(3.4, 3.4), page(5.5, 3.8), page(7.5, 3.6)
+    plots.polygon("geo", octagon.add_subplot())
+    plots.families(main, families.add_subplot())
+    plots.selection(study.selection, selection.add_subplot())
+    return {
+        "fig1_octagon": octagon,
         "fig2_weights": weights_figure(main),
         "fig3_traces": _traces(study),
-        "fig4_families": page(5.5, 3.8),
+        "fig4_families": families,
         "fig5_groups": _groups(study),
         "fig6_probability_by_complexity": coding["probability_by_complexity"],
         "fig7_histograms": coding["histograms"],
-        "selection": page(7.5, 3.6),
+        "selection": selection,
     }
-    plots.polygon("geo", figures["fig1_octagon"].add_subplot())
-    plots.families(main, figures["fig4_families"].add_subplot())
-    plots.selection(study.selection, figures["selection"].add_subplot())
-    return figures
 
 
 def click_figures(responses: dict[str, pd.DataFrame]) -> dict[str, Figure]:

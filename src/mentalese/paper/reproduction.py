@@ -1,7 +1,5 @@
 """From the study to a folder of figures, tables and one report."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 
@@ -36,13 +34,35 @@ def reproduce(
     jobs: int | None = None,
     progress: bool = True,
 ) -> pd.DataFrame:
-    """Rerun the paper into the folder `out`, and return the table of its claims.
+    """Rerun the paper, and write its figures, tables and a report. This takes minutes.
 
-    `quick` leaves out the next-point model, which is not in the paper.
+    Parameters
+    ----------
+    out : str or path
+        The folder for the results.
+    quick : bool
+        Leave out the next-point model, which is not in the paper.
+    seed : int
+        The same seed gives the same result.
+    overwrite : bool
+        Replace other results in that folder.
+    jobs : int, optional
+        How many workers; -1 is every core. The results do not depend on it.
+    progress : bool
+        Whether to show progress bars.
+
+    Returns
+    -------
+    DataFrame
+        A row for each claim of the paper, with its published figure, ours, and a verdict.
+
+    Examples
+    --------
+    >>> claims = mt.reproduce("paper", quick=True)  # doctest: +SKIP
     """
     seed = whole_number("seed", seed, 0)
     effort = Effort(click_groups=()) if quick else Effort()
-    recipe = f"mentalese reproduce --seed {seed}" + " --quick" * quick
+    recipe = f"mentalese reproduce --seed {seed}" + (" --quick" if quick else "")
     with results_folder(out, overwrite=overwrite, recipe=recipe, expected=_WRITTEN) as folder:
         return write_study(run_study(seed, effort, jobs, progress), folder, f"{recipe} --out DIR")
 

@@ -1,17 +1,15 @@
 """The computations behind the report."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import pandas as pd
 
 from mentalese.api.coding import coding_theorem
 from mentalese.api.fitting import prepare
 from mentalese.api.scoring import score
-from mentalese.datasets import amalric2017
+from mentalese.datasets import Amalric2017, amalric2017
 from mentalese.grammar.sequences.language_file import LanguageLike
 from mentalese.inference.analysis.coding_theorem import CodingTheorem
 from mentalese.inference.analysis.comparison import compare
@@ -22,6 +20,7 @@ from mentalese.inference.parallel import run_tasks
 from mentalese.inference.run import announce, run_fit
 from mentalese.inference.settings import Settings
 from mentalese.model.data.base import Data
+from mentalese.readers.reading import Source
 
 GROUPS = ("ideal", "adults", "preschoolers", "munduruku")
 CLICK_GROUPS = ("adults", "preschoolers", "preschoolers-previewed", "munduruku")
@@ -46,7 +45,6 @@ class Effort(NamedTuple):
 class Study:
     """`selection.fit` is the adults under geo+adhoc, and `as_published` its short chains."""
 
-    seed: int
     selection: Selection
     as_published: Fit
     groups: dict[str, Fit]
@@ -67,9 +65,31 @@ class Study:
         }
 
 
-def program_counts(data: Any, language: LanguageLike = "geo", **options: Any) -> pd.Series:
-    """How many programs describe each distinct trial. The options are those of `score`."""
-    counts = score(data, language, **options).drop_duplicates()["programs"]
+def program_counts(
+    data: Source | Amalric2017, language: LanguageLike = "geo", **options: object
+) -> pd.Series:
+    """How many programs describe each distinct trial.
+
+    Parameters
+    ----------
+    data : str, path, DataFrame, list or Sequences
+        Whole sequences: anything that `read` takes, or shipped data such as `"amalric2017:adults"`.
+    language : Language, str or path
+        A language, the name of a built-in one (`geo`, `geo+adhoc`, `binary`), or a TOML file.
+    **options
+        Those of `score`.
+
+    Returns
+    -------
+    Series
+        The number of distinct trials, and the total, mean, least, most and sd of their programs.
+
+    Examples
+    --------
+    >>> mt.paper.program_counts(["00", "01"], "binary")["distinct trials"]
+    2
+    """
+    counts = score(data, language, **cast(Any, options)).drop_duplicates()["programs"]
     rough = counts.astype(float)
     values = {
         "distinct trials": len(counts),
@@ -89,10 +109,37 @@ def reassemblies(
     seeds: Iterable[int] = range(5),
     jobs: int | None = None,
     progress: bool = True,
-    **options: Any,
+    **options: object,
 ) -> pd.DataFrame:
-    """A group's posterior means, a row for each reassembly. The options are those of `fit`."""
-    work = {n: prepare(amalric2017(group), language, seed=n, **options) for n in seeds}
+    """How a group's posterior means move with the reassembly of its trials.
+
+    Parameters
+    ----------
+    group : str
+        A group of `datasets.amalric2017`.
+    language : Language, str or path
+        A language, the name of a built-in one (`geo`, `geo+adhoc`, `binary`), or a TOML file.
+    seeds : iterable of int
+        The reassemblies to fit.
+    jobs : int, optional
+        How many workers; -1 is every core. The results do not depend on it.
+    progress : bool
+        Whether to show progress bars.
+    **options
+        Those of `fit`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each seed and a column for each production.
+
+    Examples
+    --------
+    >>> brief = {"chains": 1, "draws": 10, "warmup": 5, "jobs": 1, "progress": False}
+    >>> mt.paper.reassemblies("munduruku", seeds=[0, 1], **brief).index.tolist()
+    [0, 1]
+    """
+    work = {n: prepare(amalric2017(group), language, seed=n, **cast(Any, options)) for n in seeds}
     fits = _fit_all(work, jobs, f"{group}, reassembled" if progress else None)
     means = {n: announce(fit, f"Reassembly {n}: ").theta for n, fit in fits.items()}
     return pd.DataFrame(means).T.rename_axis("seed")
@@ -124,7 +171,6 @@ def run_study(seed: int, effort: Effort, jobs: int | None, progress: bool) -> St
     clicks = _fit_all(work, jobs, title("next-point fits"))
     hold_out: dict[str, Any] = {"method": "hold-out", "by": "pattern", "folds": effort.folds}
     study = Study(
-        seed=seed,
         selection=fits["main"].select(jobs=jobs, progress=progress),
         as_published=fits["short"],
         groups={group: fits[group] for group in (*GROUPS, "random")},

@@ -1,12 +1,12 @@
 """Figures. Each function takes Matplotlib axes as `ax`, or makes some, and returns them."""
 
-from mentalese.plots.coding import (
+from mentalese.plots.complexity import (
     coding_figures,
     complexity_histogram,
     probability_by_complexity,
     probability_histogram,
 )
-from mentalese.plots.posterior import (
+from mentalese.plots.intervals import (
     differences,
     families,
     groups,
@@ -14,9 +14,9 @@ from mentalese.plots.posterior import (
     selection,
     weights,
 )
-from mentalese.plots.responses import calibration, clicks, error_rates
+from mentalese.plots.polygons import polygon, sequence
+from mentalese.plots.response_shares import calibration, clicks, error_rates
 from mentalese.plots.sampling import check, traces
-from mentalese.plots.shapes import polygon, sequence
 
 __all__ = [
     "calibration",

@@ -18,7 +18,28 @@ if TYPE_CHECKING:
 
 
 def traces(fit: Fit, production: str | None = None, ax: Axes | None = None) -> Axes:
-    """The draws of one production, or the lapse, or of all productions; a colour for each chain."""
+    """The draws of one production, or the lapse, or of all productions; a colour for each chain.
+
+    Parameters
+    ----------
+    fit : Fit
+        What `fit` or `load` returned.
+    production : str, optional
+        A production, or `lapse`. By default all productions.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> brief = {"chains": 2, "draws": 10, "warmup": 5, "jobs": 1, "progress": False}
+    >>> fit = mt.fit(["0011", "0101"], "binary", **brief)
+    >>> ax = mt.plots.traces(fit, "B")
+    """
     posterior = fit.trace.posterior
     if production == LAPSE and LAPSE in posterior:
         values = posterior[LAPSE].values
@@ -38,7 +59,28 @@ def traces(fit: Fit, production: str | None = None, ax: Axes | None = None) -> A
 
 
 def check(result: PredictiveCheck, statistic: str, ax: Axes | None = None) -> Axes:
-    """One statistic of a predictive check: the replicates' values, and the data's."""
+    """One statistic of a predictive check: the replicates' values, and the data's.
+
+    Parameters
+    ----------
+    result : PredictiveCheck
+        What `Fit.check` or `prior_check` returned.
+    statistic : str
+        One of its statistics.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> brief = {"chains": 2, "draws": 10, "warmup": 5, "jobs": 1, "progress": False}
+    >>> fit = mt.fit(["0011", "0101"], "binary", **brief)
+    >>> ax = mt.plots.check(fit.check(draws=5), "mean complexity")
+    """
     if statistic not in result.observed:
         raise ModelError(unknown("statistic", statistic, result.observed.index))
     ax = axes(ax, (4.6, 2.6))

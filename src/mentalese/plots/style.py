@@ -1,9 +1,8 @@
 """What the plots share: colours that colour-blind readers can tell apart, and plain axes."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 from matplotlib.artist import Artist
@@ -24,6 +23,12 @@ def axes(ax: Axes | None, size: tuple[float, float] = (6.5, 3.4)) -> Axes:
         _, ax = pyplot.subplots(figsize=size, layout="constrained")
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def look(series: int) -> dict[str, Any]:
+    """A colour and a marker. The markers shift each time the colours start again."""
+    rounds, colour = divmod(series, len(COLOURS))
+    return {"color": COLOURS[colour], "marker": MARKERS[(rounds + colour) % len(MARKERS)]}
 
 
 def literal(text: object) -> str:

@@ -1,17 +1,15 @@
 """Trials from a table with a row for each click."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 
+from mentalese.flags import AS_WRITTEN, option
 from mentalese.grammar.arrays import Ints
-from mentalese.grammar.errors import DataError, LimitError
+from mentalese.grammar.errors import DataError, LimitError, quoted
 from mentalese.grammar.limits import MAX_LENGTH
-from mentalese.grammar.messages import AS_WRITTEN, option, quoted
-from mentalese.readers import values
 from mentalese.readers.layout import LABELS
-from mentalese.readers.table import Table
+from mentalese.readers.table import Table, first
+from mentalese.readers.typed_columns import to_labels
 
 
 class Trials:
@@ -21,7 +19,7 @@ class Trials:
         self._table = table
         keys = {role: extras[role] for role in LABELS if role in extras}
         if "trial" in roles:
-            keys["trial"] = values.labels(table.column(roles["trial"]), "trial")
+            keys["trial"] = to_labels(table.column(roles["trial"]), "trial")
         self._keys = pd.DataFrame(keys, index=extras.index)
         self._trial = np.zeros(len(extras), dtype=np.int64)
         if keys:
@@ -38,24 +36,24 @@ class Trials:
         """The responses by trial and position, and the length of each trial."""
         order = np.lexsort((positions, self._trial))
         trial, position = self._trial[order], positions[order]
-        lengths, first = np.bincount(trial), int(positions.min())
-        due = first + np.arange(len(order)) - (np.cumsum(lengths) - lengths)[trial]
-        for at in np.flatnonzero(position != due)[:1]:
+        lengths, lowest = np.bincount(trial), int(positions.min())
+        due = lowest + np.arange(len(order)) - (np.cumsum(lengths) - lengths)[trial]
+        if (at := first(position != due)) is not None:
             if position[at] > due[at]:
                 raise DataError(
                     f"{self.where(order[at])}: the click at position {due[at]} is missing, before "
                     f"this one at {position[at]}; add it, or remove the whole trial"
                     # A name spelt in two ways splits a trial, and is then the real cause.
-                    + "".join(f"; note also {doubt}" for doubt in self._table.doubts)
+                    + "".join(f"; note also {warning}" for warning in self._table.warnings)
                 )
             raise DataError(
                 f"{self.where(order[at])}: position {position[at]} is repeated from "
                 f"{self._table.place(order[at - 1])}; remove one, or tell the trials apart with "
                 f"{option('trial_column')}, {option('subject_column')} or {option('group_column')}"
             )
-        if first > 1 and not as_written:
+        if lowest > 1 and not as_written:
             raise DataError(
-                f"{self.where(order[0])}: every trial begins at position {first}, so the clicks "
+                f"{self.where(order[0])}: every trial begins at position {lowest}, so the clicks "
                 f"before it are missing; add the points that were given; {AS_WRITTEN}"
             )
         if lengths.max() > MAX_LENGTH:
@@ -67,7 +65,7 @@ class Trials:
 
     def _check_constant(self, role: str, column: Ints) -> None:
         opening = self.first_rows[self._trial]
-        for row in np.flatnonzero(column != column[opening])[:1]:
+        if (row := first(column != column[opening])) is not None:
             raise DataError(
                 f"{self.where(row)}: the {role} differs from that in "
                 f"{self._table.place(opening[row])} of the same trial; correct it, or leave the "

@@ -1,9 +1,6 @@
 """The cells of a file before its header is known, and the table under that header."""
 
-from __future__ import annotations
-
 import itertools
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -11,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from mentalese.grammar.arrays import Ints
-from mentalese.grammar.errors import DataError
-from mentalese.grammar.messages import quoted
-from mentalese.readers.table import Cell, Cells, Table, text_of
+from mentalese.grammar.errors import DataError, quoted
+from mentalese.readers.table import Cell, Table, numbered, text_of
 
 HEAD_ROWS = 100
 
@@ -33,7 +29,6 @@ class Grid:
 
     def __init__(self, name: str, rows: Iterable[Sequence[Cell]]) -> None:
         self.name = name
-        seen: dict[Cell, int] = defaultdict(itertools.count(1).__next__, {"": 0})
         lengths: list[int] = []
 
         def batches(remaining: Iterator[Sequence[Cell]]) -> Iterator[Iterable[Cell]]:
@@ -43,8 +38,8 @@ class Grid:
                 yield itertools.chain.from_iterable(batch)
 
         flat = itertools.chain.from_iterable(batches(iter(rows)))
-        self._codes = np.fromiter(map(seen.__getitem__, flat), dtype=np.int32)
-        self.cells = list(seen)
+        self.cells, codes = numbered(itertools.chain([""], flat))  # so that an empty cell is 0
+        self._codes = codes[1:]
         ends = np.cumsum(lengths, dtype=np.int64)
         starts = ends - np.array(lengths, dtype=np.int64)
         self._filled = np.array([bool(text_of(cell)) for cell in self.cells])
@@ -91,9 +86,9 @@ class Grid:
         spills = self.widths[header + 1 :].max() > len(names)
         if spills and self._margin(header) == len(names) - 1:
             # Under a lone name, the commas in a row can only separate its points.
-            table.names, table.cells = names[-1:], lambda _: self._joined(header + 1)
-            return table
-        for at in np.flatnonzero(self.widths[header:] > len(names))[:1] + header:
+            table.names, table.rows = names[-1:], self._joined(header + 1)
+        elif spills:
+            at = header + int((self.widths[header:] > len(names)).argmax())
             raise DataError(
                 f"{self.where(at)}: {self.widths[at]} cells stand under a header of {len(names)}; "
                 "put a value that holds commas in double quotes, or name every column"
@@ -101,12 +96,7 @@ class Grid:
         return table
 
     def _under(self, header: int, names: list[str]) -> Table:
-        return Table(
-            self.name,
-            names,
-            lambda at: self._distinct(self._column(at, header + 1)),
-            lambda row: f"row {self.numbers[header + 1 + row]}",
-        )
+        return Table(self.name, names, self._columns(range(len(names)), header + 1))
 
     def _without_header(self, expected: Expected) -> Table:
         """Whole rows if the file begins with data, or else the likeliest names, to report."""
@@ -118,8 +108,7 @@ class Grid:
                 header = max(header - 1, 0)
             if self.widths[header] > 1:
                 return self._under(header, head[header])
-        table = self._under(first - 1, [])
-        table.cells = lambda _: self._joined(first)
+        table = Table(self.name, [], self._joined(first))
         self._note_title(table, first)
         return table
 
@@ -144,17 +133,19 @@ class Grid:
 
     def _column(self, at: int, first: int) -> Ints:
         inside = self.widths[first:] > at
-        return np.where(inside, self._codes[self._starts[first:] + at * inside], 0).astype(np.int64)
+        return np.where(inside, self._codes[self._starts[first:] + at * inside], 0)
 
-    def _distinct(self, codes: Ints) -> Cells:
-        rows, distinct = pd.factorize(codes)
-        return [self.cells[code] for code in distinct.tolist()], rows
+    def _columns(self, which: Iterable[int], first: int) -> pd.DataFrame:
+        cells = pd.CategoricalDtype(pd.Index(self.cells, dtype=object))
+        codes = {at: self._column(at, first) for at in which}
+        found = {at: pd.Categorical.from_codes(codes[at], dtype=cells) for at in codes}
+        return pd.DataFrame(found, index=self.numbers[first:])
 
-    def _joined(self, first: int) -> Cells:
+    def _joined(self, first: int) -> pd.DataFrame:
         """Each row as one cell, less the empty columns to the left of them all."""
         margin = self._margin(first)
         if self.widths[first:].max() == margin + 1:
-            return self._distinct(self._column(margin, first))
+            return self._columns([margin], first)
         texts = [text_of(cell) for cell in self.cells]
         # Cells that hold commas of their own must not melt into one sequence.
         mark = ";" if any("," in text for text in texts) else ","
@@ -162,5 +153,4 @@ class Grid:
         begins = (self._starts[first:] + margin).tolist()
         ends = (self._starts + self.widths)[first:].tolist()
         joined = [mark.join(flat[begin:end]) for begin, end in zip(begins, ends, strict=True)]
-        rows, distinct = pd.factorize(np.array(joined, dtype=object))
-        return distinct.tolist(), rows
+        return pd.DataFrame(joined, index=self.numbers[first:], dtype=object)

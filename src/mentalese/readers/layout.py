@@ -1,15 +1,12 @@
 """Which shape a table has, and which column plays which part."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from mentalese.grammar.errors import DataError
-from mentalese.grammar.messages import listed, option, quoted
+from mentalese.flags import option
+from mentalese.grammar.errors import DataError, listed, quoted
 from mentalese.grammar.sequences.points import check_length
 from mentalese.readers.table import Table, folded
 
@@ -38,20 +35,11 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Wishes:
+class NamedColumns:
     """The columns that the user named, by role. An empty name says that there is none."""
 
     named: dict[str, str]
     points: list[str]
-
-    @classmethod
-    def of(cls, point_columns: str | Iterable[str | int] | None, **names: object) -> Wishes:
-        if isinstance(point_columns, str):
-            point_columns = point_columns.split(",")
-        return cls(
-            {role: str(name).strip() for role, name in names.items() if name is not None},
-            [] if point_columns is None else [str(name).strip() for name in point_columns],
-        )
 
     def score(self, row: list[str]) -> int:
         """How many known names a row holds, if one of them names observations; otherwise 0."""
@@ -77,12 +65,10 @@ class Wishes:
         elif shape == "a sequence a row" and len(table.names) == 1:
             roles.setdefault("sequence", 0)
         wanted = (*_NEEDED[shape], *_EXTRAS, *(["trial"] if shape == "a click a row" else []))
-        for role in roles:
-            if role not in wanted:
-                raise DataError(
-                    f"{table.name} is read as {shape}, where {_option(role)} has no use; "
-                    "leave it out"
-                )
+        if idle := [role for role in roles if role not in wanted]:
+            raise DataError(
+                f"{table.name} is read as {shape}: {_option(idle[0])} has no use; leave it out"
+            )
         taken = [*points, *(at for role, at in roles.items() if role not in _EXTRAS)]
         for role in wanted:
             at = None if role in self.named or role == "start" else table.find(role)
@@ -93,9 +79,8 @@ class Wishes:
                     f"{table.name}: {shape} needs a column of {role}s; name it with "
                     f"{_option(role)}; {table.contents()}"
                 )
-        for at in taken:
-            if taken.count(at) > 1:
-                raise DataError(f"{table.name}: column {quoted(table.names[at])} is named twice")
+        if twice := [table.names[at] for at in taken if taken.count(at) > 1]:
+            raise DataError(f"{table.name}: column {quoted(twice[0])} is named twice")
         self._report_unused(table, {*points, *roles.values()}, roles)
         return Layout(shape, roles, points)
 
@@ -152,7 +137,7 @@ class Wishes:
         for role, lookalikes in (("start", ("start",)), ("count", _LIKE_COUNT)):
             for name in unused:
                 if name.casefold() in lookalikes and role not in (*self.named, *roles):
-                    table.doubts.append(
+                    table.warnings.append(
                         f"{table.name}: the column {quoted(name)} is not used; if it holds each "
                         f"row's {role}, give {option(f'{role}_column', name)}, and if not, "
                         f"{option(f'{role}_column', '')}"

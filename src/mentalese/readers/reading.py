@@ -1,24 +1,22 @@
 """The one way in for users' data."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from typing import TypeAlias
 
 import pandas as pd
 
+from mentalese.flags import option
 from mentalese.grammar.errors import DataError, warn, whole_number
 from mentalese.grammar.limits import MAX_LENGTH
-from mentalese.grammar.messages import option
 from mentalese.grammar.sequences import language_file
 from mentalese.grammar.sequences.alphabet import Alphabet, AlphabetLike
 from mentalese.grammar.sequences.language_file import LanguageLike
 from mentalese.grammar.sequences.points import PointsLike
 from mentalese.model.data.on_points import Clicks, Sequences
-from mentalese.readers.files import ENCODING
+from mentalese.readers.file_formats import ENCODING
 from mentalese.readers.grid import Expected
-from mentalese.readers.layout import Wishes
+from mentalese.readers.layout import NamedColumns
 from mentalese.readers.shapes import Reader
 from mentalese.readers.sources import to_table
 from mentalese.readers.table import unprotected
@@ -51,27 +49,64 @@ def read(
 ) -> Sequences | Clicks:
     """Data from a CSV, TSV, xlsx or text file, a DataFrame, a list, or sequences typed out.
 
-    A table holds a sequence a row, a point a column or a click a row, which give `Sequences`; or
-    prefixes and responses, which give `Clicks`. Columns with the standard names are found in any
-    letter case. The `*_column` options name others, and `""` says that there is no such column.
-    `point_columns` is a list, `"p1,p2,p3"` or `"p1:p8"`. `alphabet` gives the data's symbols in
-    the order of the points.
+    A table holds a sequence a row, a point a column, a click a row, or prefixes and responses.
+    Columns with the standard names are found in any letter case; the `*_column` arguments name
+    others, and `""` says that there is none. What may have been damaged is refused, or warned of.
 
-    What may have been damaged is refused, or warned of, with its row and the cause. `pad_to=N`
-    then restores dropped leading zeros, and `as_written=True` says that the data are right.
+    Parameters
+    ----------
+    source : str, path, DataFrame or list
+        The data.
+    language : Language, str or path
+        A language, the name of a built-in one (`geo`, `geo+adhoc`, `binary`), or a TOML file.
+    alphabet : str or list of str, optional
+        Your symbols in the order of the points, as `"12345678"`, `"OB"` or `"left,right"`.
+    start_column : str, optional
+        The column with the point that each trial's programs run from.
+    sequence_column, point_columns : str, optional
+        The column of whole sequences; or those of a point each: a list, `"p1,p2"` or `"p1:p8"`.
+    subject_column, group_column : str, optional
+        The columns that name the person and the group.
+    trial_column, position_column : str, optional
+        With a click a row: the columns that name the trial, and the click's place in it.
+    response_column, prefix_column : str, optional
+        The columns with the point clicked, and with the points shown before a guess.
+    count_column, length_column : str, optional
+        The columns with how many trials a row stands for, and how long the whole sequence is.
+    sheet, encoding : str, optional
+        The sheet of a workbook; the encoding of a text file that is not UTF-8.
+    pad_to : int, optional
+        Restore the leading zeros that a spreadsheet dropped, up to this length.
+    as_written : bool
+        The data are right: skip the checks for lost digits and clicks.
+
+    Returns
+    -------
+    Sequences or Clicks
+        `Clicks` for prefixes and responses. Its `notes` say what was left out or restored.
+
+    Examples
+    --------
+    >>> list(mt.read(["OBOB", "OOBB"], "binary", alphabet="OB"))
+    ['0101', '0011']
     """
-    wishes = Wishes.of(
-        point_columns,
-        start=start_column,
-        sequence=sequence_column,
-        subject=subject_column,
-        group=group_column,
-        trial=trial_column,
-        position=position_column,
-        response=response_column,
-        prefix=prefix_column,
-        count=count_column,
-        length=length_column,
+    by_role = {
+        "start": start_column,
+        "sequence": sequence_column,
+        "subject": subject_column,
+        "group": group_column,
+        "trial": trial_column,
+        "position": position_column,
+        "response": response_column,
+        "prefix": prefix_column,
+        "count": count_column,
+        "length": length_column,
+    }
+    if isinstance(point_columns, str):
+        point_columns = point_columns.split(",")
+    columns = NamedColumns(
+        {role: str(name).strip() for role, name in by_role.items() if name is not None},
+        [] if point_columns is None else [str(name).strip() for name in point_columns],
     )
     if isinstance(source, Sequences | Clicks):
         others = {
@@ -82,24 +117,24 @@ def read(
             "pad_to": pad_to is not None,
             "as_written": as_written,
         }
-        given = [f"{role}_column" for role in wishes.named] + [k for k in others if others[k]]
+        given = [f"{role}_column" for role in columns.named] + [k for k in others if others[k]]
         if given:
             raise DataError(f"{source.name} has been read already; leave out {option(given[0])}")
         return source
     symbols = Alphabet(alphabet, language_file.language(language).points)
     if pad_to is not None:
         pad_to = whole_number(option("pad_to"), pad_to, 1, MAX_LENGTH, DataError)
-    expected = Expected(wishes.score, lambda text: symbols.reads(unprotected(text)))
+    expected = Expected(columns.score, lambda text: symbols.reads(unprotected(text)))
     table = to_table(source, symbols, expected, sheet, encoding)
     if not symbols.is_default:
         table.notes.append(f"The alphabet {symbols} stands for the points 0 to {len(symbols) - 1}.")
     if as_written:
         table.notes.append("Read as written, on request, with no check for lost digits or clicks.")
-    layout = wishes.layout(table)
+    layout = columns.layout(table)
     frame = Reader(table, layout, symbols, pad_to, as_written).frame()
     kind = Clicks if layout.shape == "next-point data" else Sequences
-    notes = (*table.notes, *(f"{doubt}." for doubt in table.doubts))
+    notes = (*table.notes, *(f"{warning}." for warning in table.warnings))
     data = kind(frame, table.name, notes, alphabet=None if symbols.is_default else symbols.symbols)
-    for doubt in table.doubts:
-        warn(doubt)
+    for warning in table.warnings:
+        warn(warning)
     return data

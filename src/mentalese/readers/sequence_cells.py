@@ -1,19 +1,17 @@
 """Cells that hold several points, and the damage that a spreadsheet does to them."""
 
-from __future__ import annotations
-
 import re
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from mentalese.flags import AS_WRITTEN, option, with_flag
 from mentalese.grammar.arrays import Flags, Ints
-from mentalese.grammar.errors import DataError
-from mentalese.grammar.messages import AS_WRITTEN, option, quoted
+from mentalese.grammar.errors import DataError, quoted
 from mentalese.grammar.sequences.alphabet import Alphabet
 from mentalese.grammar.sequences.points import DIGITS
-from mentalese.readers.table import Column, unprotected
+from mentalese.readers.table import Column, first, unprotected
 
 _KEPT_DIGITS = 15
 _RESTORE = "go back to the original data, and import the column as text"
@@ -28,23 +26,17 @@ _DAMAGE = {
 }
 
 
-@dataclass
 class SequenceCells:
-    """A column of sequences or prefixes. Arrays have an entry for each distinct cell."""
+    """A column of sequences or prefixes. Arrays have an entry for each distinct cell.
 
-    column: Column
-    alphabet: Alphabet
-    written: list[str]
-    digits: list[str]
-    numeric: Flags
-    plain: Flags  # nothing but decimal digits, which a spreadsheet takes for a number
-    zero_led: Flags  # plain, and has kept a leading zero
-    lengths: Ints
+    A cell is `plain` if it holds only decimal digits, which a spreadsheet takes for a number, and
+    `zero_led` if it has kept a leading zero all the same.
+    """
 
-    @classmethod
-    def of(
-        cls, column: Column, alphabet: Alphabet, pad_to: int | None, *, prefixes: bool = False
-    ) -> SequenceCells:
+    def __init__(
+        self, column: Column, alphabet: Alphabet, pad_to: int | None, *, prefixes: bool = False
+    ) -> None:
+        self.column, self.alphabet = column, alphabet
         written, numeric = list(column.texts), column.numeric.copy()
         for at, text in enumerate(written):
             if not text.isalnum() and text not in alphabet:
@@ -52,10 +44,11 @@ class SequenceCells:
                     written[at], numeric[at] = match[1], True
                 else:
                     written[at] = unprotected(text)
-        plain = np.array([text.isdecimal() for text in written], dtype=bool)
-        zero_led = plain & np.array([len(text) > 1 and text[0] == "0" for text in written])
+        self.plain: Flags = np.array([text.isdecimal() for text in written], dtype=bool)
+        self.zero_led = self.plain & [len(text) > 1 and text[0] == "0" for text in written]
         if pad_to is not None:
-            written = _padded(column, written, plain, alphabet, pad_to)
+            written = _padded(column, written, self.plain, alphabet, pad_to)
+        self.written, self.numeric = written, numeric
 
         def parse(text: str) -> str:
             try:
@@ -63,11 +56,10 @@ class SequenceCells:
             except DataError as error:
                 raise DataError(_explain(text, error, column)) from None
 
-        digits = Column(column.table, column.name, written, numeric, column.codes).parse(parse)
+        self.digits = replace(column, texts=written).parse(parse)
         if alphabet.is_default and len(alphabet) > 10:
-            _read_tens(column, written, digits, alphabet)
-        lengths = np.fromiter(map(len, digits), dtype=np.int64, count=len(digits))
-        return cls(column, alphabet, written, digits, numeric, plain, zero_led, lengths)
+            _read_tens(column, written, self.digits, alphabet)
+        self.lengths: Ints = np.fromiter(map(len, self.digits), dtype=np.int64)
 
     def by_row(self) -> pd.Series:
         return pd.Series(np.array(self.digits, dtype=object)[self.column.codes])
@@ -81,10 +73,10 @@ class SequenceCells:
         if len(zeroed) == sum(map(bool, tails.values())) and not self.zero_led.any():
             zeros = sum(len(tails[at]) for at in zeroed)
             suspects = zeroed if len(self.alphabet) ** -zeros < 0.02 else suspects
-        for at in suspects[:1]:
+        if suspects:
             raise DataError(
-                f"{self._cell(at)} has only zeros after its 15th digit, which is how a spreadsheet "
-                f"rounds a long number; {_RESTORE}; {AS_WRITTEN}"
+                f"{self._cell(suspects[0])} has only zeros after its 15th digit, which is how a "
+                f"spreadsheet rounds a long number; {_RESTORE}; {AS_WRITTEN}"
             )
 
     def check_zeros(self) -> None:
@@ -94,14 +86,14 @@ class SequenceCells:
         longest, kept = int(self.lengths.max()), self.zero_led.any()
         short = self.plain & (self.lengths < longest)
         exposed = short & ~self.zero_led
-        for at in np.flatnonzero(exposed & (self.numeric | ~kept))[:1]:
+        if (at := first(exposed & (self.numeric | ~kept))) is not None:
             why = "is stored as a number" if self.numeric[at] else "none begins with 0"
             raise DataError(self._shortened(at, why))
-        doubts = self.column.table.doubts
+        warnings = self.column.table.warnings
         if self._unlikely(int(exposed.sum())) and not self.zero_led[short].any():
-            doubts.append(self._shortened(int(exposed.argmax()), "no short one begins with 0"))
+            warnings.append(self._shortened(int(exposed.argmax()), "no short one begins with 0"))
         elif not kept and self.plain.all() and (why := self._all_shortened()):
-            doubts.append(
+            warnings.append(
                 f"{self._cell(0)} {why}, so all may have lost a leading zero; if they have more "
                 f"than {longest} points, give their length with {option('pad_to')}; {AS_WRITTEN}"
             )
@@ -133,13 +125,12 @@ class SequenceCells:
 
     def check_prefix_zeros(self) -> None:
         """Prefixes differ in length anyway, so only their first digits can tell."""
-        zero_led = self.zero_led
-        exposed = self.plain & ~zero_led
+        exposed, kept = self.plain & ~self.zero_led, self.zero_led.any()
         if "0" not in self.alphabet or not (exposed & (self.lengths > 1)).any():
             return
-        if zero_led.any():
+        if kept:
             exposed &= self.numeric
-        for at in np.flatnonzero(exposed)[:1]:
+        if (at := first(exposed)) is not None:
             why = "is stored as a number"
             if not self.numeric[at]:
                 why = "could be a number, and no longer prefix begins with 0"
@@ -149,21 +140,19 @@ class SequenceCells:
             )
             openings = {text[:2] for text in self.written if len(text) > 1}
             unlikely = self._unlikely(len(openings))
-            if not zero_led.any() and (self.numeric.any() or "0" in self.written or unlikely):
+            if not kept and (self.numeric.any() or "0" in self.written or unlikely):
                 raise DataError(message)
-            self.column.table.doubts.append(message)
+            self.column.table.warnings.append(message)
 
     def check_tens(self) -> None:
         """With more than ten points, 91011 may mean 9, 10, 11."""
         if self.alphabet.is_default and len(self.alphabet) > 10 and self.plain.all():
             tens = re.compile("|".join(map(str, range(10, len(self.alphabet)))))
-            for at, text in enumerate(self.written):
-                if tens.search(text):
-                    self.column.table.doubts.append(
-                        f"{self._cell(at)} is read one digit a point; write points from 10 up as "
-                        f"a, b, c, or separate the points; {AS_WRITTEN}"
-                    )
-                    break
+            if found := [at for at, text in enumerate(self.written) if tens.search(text)]:
+                self.column.table.warnings.append(
+                    f"{self._cell(found[0])} is read one digit a point; write points from 10 up as "
+                    f"a, b, c, or separate the points; {AS_WRITTEN}"
+                )
 
     def _cell(self, at: int) -> str:
         return f"{self.column.where(at)}: {quoted(self.written[at])}"
@@ -176,8 +165,8 @@ def _explain(text: str, error: DataError, column: Column) -> str:
     opens_file = not (column.name or column.table.typed) and text == column.texts[0]
     if opens_file and re.search(r"[^\W\d]{2}|,.*\w\w", text):
         return (
-            f"{error}; if this row is a header, name the column with {option('sequence_column')}; "
-            "a title or further columns need a header"
+            f"{with_flag(error)}; if this row is a header, name the column with "
+            f"{option('sequence_column')}; a title or further columns need a header"
         )
     return str(error)
 
@@ -207,11 +196,13 @@ def _padded(
 def _read_tens(column: Column, written: list[str], digits: list[str], alphabet: Alphabet) -> None:
     """Among sequences such as `10 11 0`, a lone `10` is one point and not two."""
     lone = [at for at, text in enumerate(written) if len(text) == 2 and text in alphabet]
-    styles = {text.isalnum() for text in written if len(text) > 1 and text not in alphabet}
-    for at in lone if False in styles else []:
-        if True in styles:
-            raise DataError(
-                f"{column.where(at)}: {written[at]!r} could be one point or two; write "
-                f"{DIGITS[int(written[at])]!r} or {' '.join(written[at])!r}"
-            )
-        digits[at] = DIGITS[int(written[at])]
+    run_together = {text.isalnum() for text in written if len(text) > 1 and text not in alphabet}
+    if lone and run_together == {True, False}:
+        text = written[lone[0]]
+        raise DataError(
+            f"{column.where(lone[0])}: {text!r} could be one point or two; write "
+            f"{DIGITS[int(text)]!r} or {' '.join(text)!r}"
+        )
+    if run_together == {False}:
+        for at in lone:
+            digits[at] = DIGITS[int(written[at])]

@@ -1,24 +1,23 @@
 """From a table of each shape to the columns of `Sequences` or `Clicks`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from mentalese.flags import AS_WRITTEN, option
 from mentalese.grammar.arrays import Ints
 from mentalese.grammar.errors import DataError, LimitError
 from mentalese.grammar.limits import MAX_LENGTH
-from mentalese.grammar.messages import AS_WRITTEN, option
 from mentalese.grammar.sequences.alphabet import Alphabet
 from mentalese.grammar.sequences.points import DIGITS
-from mentalese.readers import evidence, values
+from mentalese.readers import evidence
 from mentalese.readers.click_rows import Trials
 from mentalese.readers.layout import LABELS, Layout
 from mentalese.readers.sequence_cells import SequenceCells
-from mentalese.readers.table import Column, Table
+from mentalese.readers.table import Column, Table, first
+from mentalese.readers.typed_columns import MISSING, to_labels, to_numbers, to_points
 
 
 @dataclass(frozen=True)
@@ -44,63 +43,63 @@ class Reader:
         }[shape]()
 
     @property
-    def _wary(self) -> bool:
+    def _checks_damage(self) -> bool:
         return not (self.as_written or self.table.typed)
 
     def _column(self, role: str) -> Column:
         return self.table.column(self.layout.roles[role])
 
-    def _extras(self, rows: int) -> pd.DataFrame:
+    def _extras(self) -> pd.DataFrame:
         """Each row's start, length, count and labels, where the table has them."""
-        extras = pd.DataFrame(index=pd.RangeIndex(rows))
+        extras = pd.DataFrame(index=pd.RangeIndex(len(self.table.rows)))
         for role in ("start", "length", "count", *LABELS):
             if role not in self.layout.roles:
                 continue
             if role in LABELS:
-                extras[role] = values.labels(self._column(role), role)
+                extras[role] = to_labels(self._column(role), role)
             elif role == "start":
-                extras[role] = values.points(self._column(role), self.alphabet)
+                extras[role] = to_points(self._column(role), self.alphabet)
             else:
-                extras[role] = values.whole_numbers(self._column(role))
+                extras[role] = to_numbers(self._column(role))
         return extras
 
     def _cells(self, role: str) -> SequenceCells:
         column = self._column(role)
-        cells = SequenceCells.of(column, self.alphabet, self.pad_to, prefixes=role == "prefix")
-        if self._wary:
+        cells = SequenceCells(column, self.alphabet, self.pad_to, prefixes=role == "prefix")
+        if self._checks_damage:
             cells.check_rounding()
             cells.check_tens()
         return cells
 
     def _sequence_rows(self) -> pd.DataFrame:
         cells = self._cells("sequence")
-        extras = self._extras(len(cells.column.codes))
-        if self._wary and self.pad_to is None and "length" not in extras:
+        extras = self._extras()
+        if self._checks_damage and self.pad_to is None and "length" not in extras:
             cells.check_zeros()
-        if self._wary and not self.table.names:
-            evidence.doubt_numbers_as_data(cells.column, self.alphabet)
+        if self._checks_damage and not self.table.names:
+            evidence.check_row_and_column_numbers(cells.column, self.alphabet)
         lengths = cells.lengths[cells.column.codes]
         return self._sequences(cells.by_row(), lengths, extras, self.table.where)
 
     def _point_columns(self) -> pd.DataFrame:
         columns = [self.table.column(at) for at in self.layout.points]
-        points = np.column_stack(
-            [values.points(column, self.alphabet, gaps=True).astype(np.int8) for column in columns]
-        )
-        given = points != values.MISSING
+        each = [to_points(column, self.alphabet, gaps=True).astype(np.int8) for column in columns]
+        points = np.column_stack(each)
+        given = points != MISSING
         lengths = given.sum(axis=1)
         holes = ~given & (np.arange(len(columns)) < np.maximum(lengths, 1)[:, None])
-        for row, at in np.argwhere(holes)[:1]:
+        if holes.any():
+            row, at = np.argwhere(holes)[0]
             raise DataError(
                 f"{columns[at].at_row(row)}: the click is missing; fill it in, or remove the row"
             )
         texts = _texts(points[given], lengths)
-        return self._sequences(texts, lengths, self._extras(len(points)), self.table.where)
+        return self._sequences(texts, lengths, self._extras(), self.table.where)
 
     def _click_rows(self) -> pd.DataFrame:
-        responses = values.points(self._column("response"), self.alphabet)
-        positions = values.whole_numbers(self._column("position"))
-        extras = self._extras(len(responses))
+        responses = to_points(self._column("response"), self.alphabet)
+        positions = to_numbers(self._column("position"))
+        extras = self._extras()
         trials = Trials(self.table, self.layout.roles, extras)
         points, lengths = trials.arrange(positions, responses, self.as_written)
         rows = trials.first_rows
@@ -114,7 +113,7 @@ class Reader:
         in_cells = self.layout.shape == "a sequence a row"
         if "length" in extras:
             stated = extras.pop("length").to_numpy()
-            for at in np.flatnonzero(stated != lengths)[:1]:
+            if (at := first(stated != lengths)) is not None:
                 lost = "a click or a leading zero" if in_cells else "a click"
                 cause = f", so {lost} is missing" if lengths[at] < stated[at] else ""
                 raise DataError(
@@ -122,12 +121,12 @@ class Reader:
                     f"as {stated[at]}{cause}; if that column means something else, give "
                     f"{option('length_column', '')}"
                 )
-        elif self._wary and (odd := evidence.odd_length(lengths, where)):
+        elif self._checks_damage and (odd := evidence.odd_length(lengths, where)):
             message, lacks_one = odd
             if lacks_one and not in_cells:
                 raise DataError(message)
-            self.table.doubts.append(message)
-        if self._wary and lengths.max() == 1 and len(lengths) > 1:
+            self.table.warnings.append(message)
+        if self._checks_damage and lengths.max() == 1 and len(lengths) > 1:
             raise DataError(
                 f"{where(0)} and all after it: each sequence is a single point; if the points go "
                 f"on in other columns, name each and give {option('point_columns')}; if in other "
@@ -143,24 +142,24 @@ class Reader:
 
     def _next_points(self) -> pd.DataFrame:
         cells = self._cells("prefix")
-        responses = values.points(self._column("response"), self.alphabet)
-        frame = self._extras(len(responses))
+        responses = to_points(self._column("response"), self.alphabet)
+        frame = self._extras()
         frame.insert(0, "prefix", cells.by_row())
         frame.insert(1, "response", responses)
         needed = cells.lengths[cells.column.codes] + 1
         horizons = frame["length"].to_numpy() if "length" in frame else needed
-        for row in np.flatnonzero(horizons < needed)[:1]:
+        if (row := first(horizons < needed)) is not None:
             raise DataError(
                 f"{self._column('length').at_row(row)}: {horizons[row]} leaves no room for a click "
                 f"after a prefix of {needed[row] - 1} points; the length is that of the whole "
                 f"sequence; if the column means something else, give {option('length_column', '')}"
             )
-        for row in np.flatnonzero(horizons > MAX_LENGTH)[:1]:
+        if (row := first(horizons > MAX_LENGTH)) is not None:
             raise LimitError(
                 f"{self.table.where(row)}: a sequence of {horizons[row]} points is past the limit "
                 f"of {MAX_LENGTH}"
             )
-        if self._wary:
+        if self._checks_damage:
             clicked = [DIGITS[point] for point in np.unique(responses)]
             evidence.check_numbering(self.table, [*clicked, *cells.digits], self.alphabet)
             if self.pad_to is None:

@@ -1,7 +1,5 @@
 """Whatever `read` is given, as a table."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import re
@@ -12,13 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mentalese.grammar.errors import DataError
+from mentalese.flags import option, with_flag
+from mentalese.grammar.errors import DataError, quoted
 from mentalese.grammar.limits import MAX_TRIALS
-from mentalese.grammar.messages import option, quoted
 from mentalese.grammar.sequences.alphabet import Alphabet
-from mentalese.readers.files import open_table
+from mentalese.readers.file_formats import open_table
 from mentalese.readers.grid import Expected
-from mentalese.readers.table import Cells, Table, check_rows, to_cell
+from mentalese.readers.table import Table, check_rows
 
 _FILE_NAME = re.compile(r"[/\\]|\.[A-Za-z]\w{1,6}$")
 
@@ -41,7 +39,7 @@ def to_table(
     if isinstance(source, Sized) and getattr(source, "ndim", None) != 0:
         check_rows("the data", len(source))
     if isinstance(source, pd.Series):
-        return _frame(source.to_frame("sequence").rename_axis([None] * source.index.nlevels))
+        return _frame(source.to_frame("sequence"), "Series")
     if isinstance(source, pd.DataFrame):
         return _data_frame(source, alphabet)
     if isinstance(source, np.ndarray) and source.ndim != 1:
@@ -59,7 +57,8 @@ def _typed_out(text: str, alphabet: Alphabet) -> list[str]:
     except DataError as cause:
         if _FILE_NAME.search(text):
             raise DataError(f"there is no file {quoted(text, 500)}") from None
-        raise DataError(f"{quoted(text)} is neither a file nor sequences: {cause}") from None
+        why = with_flag(cause)
+        raise DataError(f"{quoted(text)} is neither a file nor sequences: {why}") from None
 
 
 def _sequences_in(line: str, alphabet: Alphabet) -> list[str]:
@@ -85,7 +84,8 @@ def _listed(source: Iterable[Any]) -> Table:
                 f"sequences, item {at + 1}: {item!r} is no sequence; write each as text or as a "
                 "tuple, as in ['0123', (0, 1, 2, 3)], since a number loses its leading zeros"
             )
-    return Table("sequences", [], lambda _: _distinct(items), lambda row: f"item {row + 1}", True)
+    rows = pd.Series(items, index=range(1, len(items) + 1), dtype=object).to_frame()
+    return Table("sequences", [], rows, "item", typed=True)
 
 
 def _data_frame(frame: pd.DataFrame, alphabet: Alphabet) -> Table:
@@ -102,33 +102,7 @@ def _data_frame(frame: pd.DataFrame, alphabet: Alphabet) -> Table:
     return _frame(frame.dropna(how="all") if frame.shape[1] > 1 else frame, "DataFrame")
 
 
-def _frame(frame: pd.DataFrame, name: str = "Series") -> Table:
+def _frame(frame: pd.DataFrame, name: str) -> Table:
     if frame.empty:
         raise DataError(f"the {name} is empty")
-    return Table(
-        name,
-        [str(column).strip() for column in frame.columns],
-        lambda at: _column(frame.iloc[:, at]),
-        lambda row: f"index {frame.index[row : row + 1].tolist()[0]}",
-    )
-
-
-def _column(column: pd.Series) -> Cells:
-    if column.dtype == object:
-        return _distinct(column.tolist())
-    codes, values = pd.factorize(column, use_na_sentinel=False)
-    return [to_cell(value) for value in values.array], codes
-
-
-def _distinct(values: list[Any]) -> Cells:
-    def key(value: Any) -> Any:
-        if isinstance(value, np.ndarray):
-            value = value.tolist()
-        return tuple(value) if isinstance(value, list) else value
-
-    seen: dict[Any, int] = {}
-    try:
-        codes = [seen.setdefault(key(value), len(seen)) for value in values]
-    except TypeError as cause:
-        raise DataError(f"a sequence must be text or a flat list of points: {cause}") from None
-    return [to_cell(value) for value in seen], np.array(codes, dtype=np.int64)
+    return Table(name, [str(column).strip() for column in frame.columns], frame, "index")

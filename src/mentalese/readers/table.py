@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import datetime
+import itertools
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from mentalese.flags import with_flag
 from mentalese.grammar.arrays import Flags, Ints
-from mentalese.grammar.errors import DataError, LimitError, MentaleseError
+from mentalese.grammar.errors import DataError, LimitError, MentaleseError, listed, quoted
 from mentalese.grammar.limits import MAX_TRIALS
-from mentalese.grammar.messages import listed, quoted
 
 T = TypeVar("T")
 
@@ -23,21 +25,20 @@ T = TypeVar("T")
 _PROTECTED = re.compile(r"""="(.*)"|'(.+?)'?""")
 
 
-class Number(NamedTuple):
+@dataclass(frozen=True)
+class Number:
     """A cell that was stored as a number, and so cannot have kept a leading zero."""
 
     text: str
 
 
 Cell = str | Number
-Cells = tuple[Sequence[Cell], Ints]
-"""Distinct cells in order of appearance, and which of them each row holds."""
 
 
 def to_cell(value: Any) -> Cell:
     """A value from a workbook or from Python, as the text that a user would have typed."""
-    if isinstance(value, str):
-        return str(value)
+    if type(value) in (str, Number):
+        return value
     if isinstance(value, tuple | list | range) or np.ndim(value):
         # Brackets keep a lone (10,) from being read as the points 1 and 0.
         points = [str(point) if type(point) is int else text_of(to_cell(point)) for point in value]
@@ -75,6 +76,18 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip()).casefold()
 
 
+def numbered(values: Iterable[Hashable]) -> tuple[list[Any], Ints]:
+    """The distinct values in order of appearance, and the position among them of each value."""
+    seen: dict[Hashable, int] = defaultdict(itertools.count().__next__)
+    codes = np.fromiter(map(seen.__getitem__, values), dtype=np.int32)
+    return list(seen), codes
+
+
+def first(flags: Flags) -> int | None:
+    """The position of the first flag that is set."""
+    return int(flags.argmax()) if flags.any() else None
+
+
 def check_rows(name: str, rows: int) -> None:
     if rows > MAX_TRIALS:
         raise LimitError(f"{name} holds more than {MAX_TRIALS:,} rows, the limit")
@@ -86,11 +99,14 @@ class Table:
 
     name: str
     names: list[str]
-    cells: Callable[[int], Cells]
-    place: Callable[[int], str]
+    rows: pd.DataFrame  # its index says where each row stands in the source
+    unit: str = "row"  # what that index counts
     typed: bool = False  # given in Python or on the command line: no spreadsheet has touched it
     notes: list[str] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def place(self, row: int) -> str:
+        return f"{self.unit} {self.rows.index[row : row + 1].tolist()[0]}"
 
     def where(self, row: int) -> str:
         return f"{self.name}, {self.place(row)}"
@@ -112,15 +128,28 @@ class Table:
         return at
 
     def contents(self) -> str:
-        if self.names:
-            return f"its columns are {listed(self.names)}"
-        return "it has no header"
+        return f"its columns are {listed(self.names)}" if self.names else "it has no header"
 
     def column(self, at: int) -> Column:
-        cells, codes = self.cells(at)
+        column = self.rows.iloc[:, at]
+        if column.dtype == object:
+            values, codes = numbered(map(_hashable, column.tolist()))
+        else:
+            codes, values = pd.factorize(column.array, use_na_sentinel=False)
+        cells = [to_cell(value) for value in values]
         numeric = np.array([type(cell) is Number for cell in cells], dtype=bool)
         name = self.names[at] if self.names else ""
         return Column(self, name, [text_of(cell) for cell in cells], numeric, codes)
+
+
+def _hashable(value: Any) -> Hashable:
+    value = value.tolist() if isinstance(value, np.ndarray) else value
+    value = tuple(value) if isinstance(value, list) else value
+    try:
+        hash(value)
+    except TypeError as cause:
+        raise DataError(f"a sequence must be text or a flat list of points: {cause}") from None
+    return value
 
 
 @dataclass
@@ -148,10 +177,6 @@ class Column:
                 parsed.append(parser(text))
         except MentaleseError as error:
             repeated = self.name and self.texts[len(parsed)].casefold() == self.name.casefold()
-            cause = "the header is repeated here; delete this row" if repeated else error
+            cause = "the header is repeated here; delete this row" if repeated else with_flag(error)
             raise type(error)(f"{self.where(len(parsed))}: {cause}") from None
         return parsed
-
-    def integers(self, parser: Callable[[str], int]) -> Ints:
-        """Each row's cell, parsed as a whole number."""
-        return np.array(self.parse(parser), dtype=np.int64)[self.codes]

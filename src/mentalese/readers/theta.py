@@ -1,19 +1,22 @@
 """Production weights from a table, such as a fit's summary."""
 
-from __future__ import annotations
-
 import os
 import re
 from pathlib import Path
+from typing import TypeAlias
 
-from mentalese.grammar.errors import DataError, unknown, warn
-from mentalese.grammar.messages import quoted
-from mentalese.grammar.productions import LAPSE
+import numpy as np
+import pandas as pd
+
+from mentalese.grammar.errors import DataError, quoted, unknown, warn
+from mentalese.grammar.productions import LAPSE, Theta
 from mentalese.grammar.sequences import language_file
 from mentalese.grammar.sequences.language_file import LanguageLike
-from mentalese.readers.files import ENCODING, open_table
+from mentalese.readers.file_formats import ENCODING, open_table
 from mentalese.readers.grid import Expected
-from mentalese.readers.table import Column, unprotected
+from mentalese.readers.table import Column, first, unprotected
+
+ThetaLike: TypeAlias = Theta | pd.DataFrame | str | os.PathLike[str]
 
 _COLUMNS = ("production", "mean")
 _WEIGHT = re.compile(r"\+?(\d+[.,]?\d*|[.,]\d+)([eE](-\d+|\+?\d\d?))?")
@@ -39,19 +42,15 @@ def read_theta(
     productions, means = (table.column(table.require(name)) for name in _COLUMNS)
     valid = None if language is None else language_file.language(language).productions.names
     names, weights = _names(productions, valid), means.parse(_weight)
-    theta: dict[str, float] = {}
-    for row, (name, weight) in enumerate(zip(productions.codes, means.codes, strict=True)):
-        if names[name] in theta:
-            raise DataError(
-                f"{table.where(row)}: {quoted(names[name])} has a second weight here; keep one row "
-                "for each production"
-            )
-        theta[names[name]] = weights[weight]
+    theta = pd.Series(np.take(weights, means.codes), np.take(names, productions.codes))
+    if (row := first(theta.index.duplicated())) is not None:
+        raise DataError(
+            f"{table.where(row)}: {quoted(theta.index[row])} has a second weight here; keep one "
+            "row for each production"
+        )
     if missing := [name for name in valid or () if name not in theta]:
         raise DataError(f"{table.name} has no weight for: {', '.join(missing)}")
-    for doubt in table.doubts:
-        warn(doubt)
-    return theta
+    return theta.to_dict()
 
 
 def _weight(text: str) -> float:
@@ -83,7 +82,7 @@ def _names(column: Column, valid: tuple[str, ...] | None) -> list[str]:
 
     names = column.parse(parse)
     if signed:
-        column.table.doubts.append(
+        warn(
             f"{column.table.name}: a spreadsheet has dropped plus signs; the productions "
             f"{', '.join(signed)} are read as +{', +'.join(signed)}"
         )

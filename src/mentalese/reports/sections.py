@@ -13,7 +13,7 @@ from mentalese.grammar.sequences.language import Language
 from mentalese.grammar.sequences.points import DIGITS
 from mentalese.inference.diagnostics import LEAST_ESS, MOST_R_HAT
 from mentalese.inference.fit import Fit
-from mentalese.plots.posterior import weights_figure
+from mentalese.plots.intervals import weights_figure
 from mentalese.plots.style import page as new_figure
 from mentalese.reports.page import Image, Page, Trial
 

@@ -4,8 +4,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import mentalese as mt
 from mentalese.cli import options
 from mentalese.cli.console import one_source, show, tell
+from mentalese.grammar.sequences.alphabet import Alphabet
 
 
 def run(
@@ -15,10 +17,7 @@ def run(
     alphabet: options.Alphabet = None,
 ) -> None:
     """Print the points that a program emits."""
-    from mentalese.grammar.sequences import language_file
-    from mentalese.grammar.sequences.alphabet import Alphabet
-
-    chosen = language_file.language(language)
+    chosen = mt.language(language)
     symbols = Alphabet(alphabet, chosen.points)
     print(symbols.text(chosen.parse(program).run(symbols.point(start))))
 
@@ -35,15 +34,13 @@ def score(
     reading: dict[str, Any],
 ) -> None:
     """Each sequence's complexity, number of programs, log weight and a shortest program."""
-    from mentalese.api import scoring
     from mentalese.api.arguments import as_sequences
-    from mentalese.grammar.sequences import language_file
 
-    chosen = language_file.language(language)
+    chosen = mt.language(language)
     sequences, origin = as_sequences(
         one_source(data), chosen, start=start, alphabet=alphabet, seed=seed, **reading
     )
-    table = scoring.score(sequences, chosen, theta=theta, start=origin)
+    table = mt.score(sequences, chosen, theta=theta, start=origin)
     tell(*sequences.notes)
     show(table)
 
@@ -60,10 +57,10 @@ def predict(
     ] = None,
 ) -> None:
     """The probability of each next point."""
-    from mentalese.api import scoring
-
-    given: dict[str, Any] = {"theta": theta, "start": start, "alphabet": alphabet, "lapse": lapse}
-    show(scoring.predict(prefix, length, language, **given))
+    table = mt.predict(
+        prefix, length, language, theta=theta, start=start, alphabet=alphabet, lapse=lapse
+    )
+    show(table)
 
 
 def simulate(
@@ -78,20 +75,11 @@ def simulate(
     seed: options.Seed = 0,
 ) -> None:
     """Draw sequences, each in proportion to its weight."""
-    from mentalese.api import scoring
-    from mentalese.grammar.sequences import language_file
-    from mentalese.grammar.sequences.alphabet import Alphabet
-
-    chosen = language_file.language(language)
+    chosen = mt.language(language)
     symbols = Alphabet(alphabet, chosen.points)
-    drawn = scoring.simulate(
-        length,
-        count,
-        chosen,
-        theta=theta,
-        first=None if first is None else symbols.point(first),
-        start=symbols.start(start),
-        noise=noise,
-        seed=seed,
+    point = None if first is None else symbols.point(first)
+    origin = symbols.start(start)
+    drawn = mt.simulate(
+        length, count, chosen, theta=theta, first=point, start=origin, noise=noise, seed=seed
     )
     show(drawn.table[["sequence"]].map(symbols.text))

@@ -1,16 +1,14 @@
 """Columns of numbers, points and labels."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 
 import numpy as np
 import pandas as pd
 
+from mentalese.flags import option
 from mentalese.grammar.arrays import Ints
-from mentalese.grammar.errors import DataError
-from mentalese.grammar.messages import option, quoted
+from mentalese.grammar.errors import DataError, quoted
 from mentalese.grammar.sequences.alphabet import Alphabet
 from mentalese.readers.table import Column, unprotected
 
@@ -22,7 +20,7 @@ _NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "none", "null")
 _BLANK = "(blank)"
 
 
-def whole_numbers(column: Column) -> Ints:
+def to_numbers(column: Column) -> Ints:
     def parse(text: str) -> int:
         match = _WHOLE.fullmatch(unprotected(text))
         if not match:
@@ -30,10 +28,10 @@ def whole_numbers(column: Column) -> Ints:
             raise DataError(f"expected a whole number in plain digits, not {found}")
         return int(match[1])
 
-    return column.integers(parse)
+    return np.array(column.parse(parse), dtype=np.int64)[column.codes]
 
 
-def points(column: Column, alphabet: Alphabet, *, gaps: bool = False) -> Ints:
+def to_points(column: Column, alphabet: Alphabet, *, gaps: bool = False) -> Ints:
     """Each row's point. With `gaps`, an empty cell or NA gives MISSING instead of an error."""
 
     def parse(text: str) -> int:
@@ -45,13 +43,12 @@ def points(column: Column, alphabet: Alphabet, *, gaps: bool = False) -> Ints:
                 raise DataError("the point is missing; fill it in, or remove the whole trial")
         return alphabet.point(text)
 
-    return column.integers(parse)
+    return np.array(column.parse(parse), dtype=np.int64)[column.codes]
 
 
-def labels(column: Column, role: str) -> pd.Series:
+def to_labels(column: Column, role: str) -> pd.Series:
     """Each row's label, as written: 007 is not 7, and NA is a name."""
     texts = [unicodedata.normalize("NFC", text) for text in column.texts]
-    doubts = column.table.doubts
     if "" in texts:
         problem = f"{column.where(texts.index(''))}: the {role} is missing"
         if role != "pattern":
@@ -59,12 +56,12 @@ def labels(column: Column, role: str) -> pd.Series:
                 f"{problem}; fill in every row (a merged cell fills only its first, and pandas "
                 f"reads NA as missing), or leave the column out with {option(f'{role}_column', '')}"
             )
-        doubts.append(f"{problem}; such rows are labelled {_BLANK}")
+        column.table.warnings.append(f"{problem}; such rows are labelled {_BLANK}")
     spellings: dict[str, str] = {}
     for at, text in enumerate(texts):
-        other = spellings.setdefault(_gist(text), text)
+        other = spellings.setdefault(_normal_form(text), text)
         if other != text and other and text:
-            doubts.append(
+            column.table.warnings.append(
                 f"{column.where(at)}: {quoted(text)} and {quoted(other)} count as different "
                 f"{role}s; if they are one, spell them alike"
             )
@@ -72,7 +69,7 @@ def labels(column: Column, role: str) -> pd.Series:
     return pd.Series(np.array([text or _BLANK for text in texts], dtype=object)[column.codes])
 
 
-def _gist(label: str) -> str:
+def _normal_form(label: str) -> str:
     """A label without what a slip of typing or pasting changes."""
     visible = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", label)))
     return visible.replace(" ", "").casefold().lstrip("0").rstrip(".")

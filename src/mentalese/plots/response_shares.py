@@ -1,7 +1,5 @@
 """Observed responses beside predicted ones, from the table that `Fit.responses` returns."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -14,7 +12,29 @@ _SHARES = ("observed", "predicted")
 
 
 def clicks(table: pd.DataFrame, share: str = "observed", ax: Axes | None = None) -> Axes:
-    """A heat map of one pattern's clicks, by position and point, on a scale from 0 to 1."""
+    """A heat map of one pattern's clicks, by position and point, on a scale from 0 to 1.
+
+    Parameters
+    ----------
+    table : DataFrame
+        One pattern's rows of `Fit.responses`.
+    share : "observed" or "predicted"
+        Which shares to show.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"prefix": "01", "response": [0, 1], "count": [9, 1]})
+    >>> table = table.assign(observed=[0.9, 0.1], predicted=[0.8, 0.2])
+    >>> ax = mt.plots.clicks(table)
+    """
     if share not in _SHARES:
         raise ModelError(unknown("share", share, _SHARES))
     if "position" not in table:
@@ -33,7 +53,27 @@ def clicks(table: pd.DataFrame, share: str = "observed", ax: Axes | None = None)
 
 
 def error_rates(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The share of errors at each position. Give only the rows of the correct responses."""
+    """The share of errors at each position.
+
+    Parameters
+    ----------
+    table : DataFrame
+        The rows of `Fit.responses` whose response is the correct one.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"prefix": "01", "response": [0, 1], "count": [9, 1]})
+    >>> table = table.assign(observed=[0.9, 0.1], predicted=[0.8, 0.2])
+    >>> ax = mt.plots.error_rates(table[table["response"] == 0])
+    """
     if "position" not in table:
         table = table.assign(position=table["prefix"].str.len() + 1)
     errors = 1 - table.astype({"position": int}).groupby("position")[list(_SHARES)].mean()
@@ -49,7 +89,27 @@ def error_rates(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def calibration(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Each response's observed share against its predicted one."""
+    """Each response's observed share against its predicted one.
+
+    Parameters
+    ----------
+    table : DataFrame
+        What `Fit.responses` returned.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"prefix": "01", "response": [0, 1], "count": [9, 1]})
+    >>> table = table.assign(observed=[0.9, 0.1], predicted=[0.8, 0.2])
+    >>> ax = mt.plots.calibration(table)
+    """
     ax = axes(ax, (4.4, 3.4))
     fading = min(0.7, max(0.03, 300 / len(table)))
     ax.plot([0, 1], [0, 1], color="#777777", linewidth=0.8, label="equal")

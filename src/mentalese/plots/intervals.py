@@ -10,8 +10,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mentalese.grammar.errors import ModelError, unknown
-from mentalese.plots.style import COLOURS, MARKERS, axes, legend, literal, page
+from mentalese.grammar.errors import ModelError, check_known
+from mentalese.plots.style import COLOURS, axes, legend, literal, look, page
 
 if TYPE_CHECKING:
     from mentalese.inference.analysis.selection import Selection
@@ -24,12 +24,32 @@ _VERDICTS = ("keep", "drop", "undecided")
 def weights(
     fit: Fit, nonterminal: str | Sequence[str] | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Each production's weight, marked by family; all of them, or some nonterminals'."""
+    """Each production's weight with its 95% interval, marked by family.
+
+    Parameters
+    ----------
+    fit : Fit
+        What `fit` or `load` returned.
+    nonterminal : str or sequence of str, optional
+        Whose productions to show. By default all.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> brief = {"chains": 2, "draws": 10, "warmup": 5, "jobs": 1, "progress": False}
+    >>> fit = mt.fit(["0011", "0101"], "binary", **brief)
+    >>> ax = mt.plots.weights(fit, "ATOM")
+    """
     table = fit.summary().dropna(subset="nonterminal")
     known, styles = table["nonterminal"].unique().tolist(), table["family"].unique().tolist()
     shown = [nonterminal] if isinstance(nonterminal, str) else nonterminal or known
-    for name in set(shown) - set(known):
-        raise ModelError(unknown("nonterminal", name, known))
+    check_known("nonterminal", shown, known, ModelError)
     table = table[table["nonterminal"].isin(shown)]
     ax = _categories(axes(ax, (7.0, 3.4)), table.index, _WEIGHT)
     table = table.assign(x=range(len(table)))
@@ -60,7 +80,26 @@ def weights_figure(fit: Fit) -> Figure:
 
 
 def families(fit: Fit, ax: Axes | None = None) -> Axes:
-    """The summed weight of each family, but for any that is its nonterminal's only one."""
+    """The summed weight of each family, but for any that is its nonterminal's only one.
+
+    Parameters
+    ----------
+    fit : Fit
+        What `fit` or `load` returned.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> brief = {"chains": 2, "draws": 10, "warmup": 5, "jobs": 1, "progress": False}
+    >>> fit = mt.fit(["0011", "0101"], "binary", **brief)
+    >>> ax = mt.plots.families(fit)
+    """
     table = fit.families()
     table = table[table["low"] < 1 - 1e-9]
     labels = [f"{name} ({count})" for name, count in table["productions"].items()]
@@ -73,7 +112,28 @@ def families(fit: Fit, ax: Axes | None = None) -> Axes:
 def groups(
     fits: Mapping[str, Fit], productions: Sequence[str] | None = None, ax: Axes | None = None
 ) -> Axes:
-    """The weights of several named fits, side by side."""
+    """The weights of several named fits, side by side.
+
+    Parameters
+    ----------
+    fits : mapping
+        Fits by name, as `fit_groups` returns them.
+    productions : sequence of str, optional
+        Those to show. By default all.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> brief = {"chains": 2, "draws": 10, "warmup": 5, "jobs": 1, "progress": False}
+    >>> fits = {trial: mt.fit([trial], "binary", **brief) for trial in ("0000", "0101")}
+    >>> ax = mt.plots.groups(fits, ["+0", "B"])
+    """
     ax = _side_by_side({name: fit.summary() for name, fit in fits.items()}, productions, ax)
     ax.set(ylabel=_WEIGHT, ylim=(0, None))
     return ax
@@ -82,7 +142,28 @@ def groups(
 def differences(
     table: pd.DataFrame, productions: Sequence[str] | None = None, ax: Axes | None = None
 ) -> Axes:
-    """The table that `mentalese.differences` returns, or some of its rows."""
+    """The differences in weight between pairs of fits, with their 95% intervals.
+
+    Parameters
+    ----------
+    table : DataFrame
+        What `differences` returned, or some of its rows.
+    productions : sequence of str, optional
+        Those to show. By default all.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> brief = {"chains": 2, "draws": 10, "warmup": 5, "jobs": 1, "progress": False}
+    >>> fits = {trial: mt.fit([trial], "binary", **brief) for trial in ("0000", "0101")}
+    >>> ax = mt.plots.differences(mt.differences(fits))
+    """
     pairs = table.groupby(level=["first", "second"], sort=False)
     tables = {f"{one} − {other}": rows.droplevel([0, 1]) for (one, other), rows in pairs}
     ax = _side_by_side(tables, productions, ax)
@@ -92,7 +173,30 @@ def differences(
 
 
 def individuals(fit: Fit, production: str, ax: Axes | None = None) -> Axes:
-    """Under a hierarchical prior, each person's weight for a production, beside the shared one."""
+    """Under a hierarchical prior, each person's weight for a production, beside the shared one.
+
+    Parameters
+    ----------
+    fit : Fit
+        A fit with a `Hierarchical` prior.
+    production : str
+        The production to show.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> data = pd.DataFrame({"sequence": ["0000", "0101"], "subject": ["ann", "bob"]})
+    >>> brief = {"method": "svi", "draws": 10, "warmup": 10, "jobs": 1, "progress": False}
+    >>> fit = mt.fit(data, "binary", prior=mt.Hierarchical(), chains=1, **brief)
+    >>> ax = mt.plots.individuals(fit, "B")
+    """
     fit.language.productions.index(production)
     table = fit.individuals().xs(production, level="production").sort_values("mean")
     ax = _categories(axes(ax), table.index if len(table) <= 40 else [], _WEIGHT)
@@ -103,7 +207,26 @@ def individuals(fit: Fit, production: str, ax: Axes | None = None) -> Axes:
 
 
 def selection(result: Selection, ax: Axes | None = None) -> Axes:
-    """Each judged production's weight and verdict, its threshold, and its random control."""
+    """Each judged production's weight and verdict, its threshold, and its random control.
+
+    Parameters
+    ----------
+    result : Selection
+        What `Fit.select` returned.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> brief = {"chains": 2, "draws": 10, "warmup": 5, "jobs": 1, "progress": False}
+    >>> fit = mt.fit(["0011", "0101"], "binary", **brief)
+    >>> ax = mt.plots.selection(fit.select(control=False, progress=False))
+    """
     table = result.table.assign(x=range(len(result.table)))
     ax = _categories(axes(ax, (7.0, 3.4)), table.index, _WEIGHT)
     for style, verdict in enumerate(_VERDICTS):
@@ -121,9 +244,7 @@ def _side_by_side(
     tables: Mapping[str, pd.DataFrame], productions: Sequence[str] | None, ax: Axes | None
 ) -> Axes:
     known = list(dict.fromkeys(name for table in tables.values() for name in table.index))
-    for name in productions or ():
-        if name not in known:
-            raise ModelError(unknown("production", name, known))
+    check_known("production", productions or (), known, ModelError)
     shown = list(productions or known)
     ax = _categories(axes(ax, (7.0, 3.4)), shown, "")
     for style, (name, table) in enumerate(tables.items()):
@@ -146,8 +267,6 @@ def _categories(ax: Axes, names: Any, quantity: str) -> Axes:
 def _intervals(
     ax: Axes, x: Any, table: pd.DataFrame, style: int, label: object = None, size: float = 4.5
 ) -> None:
-    colour = COLOURS[style % len(COLOURS)]
-    marker = MARKERS[sum(divmod(style, len(COLOURS))) % len(MARKERS)]
-    ax.vlines(x, table["low"], table["high"], color=colour, linewidth=1.1)
+    ax.vlines(x, table["low"], table["high"], color=look(style)["color"], linewidth=1.1)
     text = None if label is None else literal(label)
-    ax.plot(x, table["mean"], marker, color=colour, markersize=size, label=text, clip_on=False)
+    ax.plot(x, table["mean"], ls="none", markersize=size, label=text, clip_on=False, **look(style))

@@ -1,7 +1,5 @@
 """Delimited text and workbooks, as tables."""
 
-from __future__ import annotations
-
 import csv
 import io
 import itertools
@@ -13,8 +11,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from mentalese.grammar.errors import DataError, LimitError, MentaleseError
-from mentalese.grammar.messages import listed, option, quoted
+from mentalese.flags import option
+from mentalese.grammar.errors import DataError, LimitError, MentaleseError, listed, quoted
 from mentalese.readers.grid import HEAD_ROWS, Expected, Grid
 from mentalese.readers.table import Cell, Number, Table, check_rows, folded, text_of, to_cell
 
@@ -99,15 +97,14 @@ def _delimiter(name: str, head: list[str], expected: Expected) -> str:
 
 def _refuse_swallowed_rows(grid: Grid, table: Table, delimiter: str, expected: Expected) -> None:
     """Two stray quotation marks make one cell of all the rows between them."""
-    for cell in grid.cells:
-        if isinstance(cell, str) and "\n" in cell:
-            for line in cell.split("\n")[1:]:
-                parts = line.split(delimiter)
-                if len(parts) == len(table.names) > 1 and any(map(expected.data, parts)):
-                    raise DataError(
-                        f"{table.name}: the line {quoted(line)} looks like a row, but lies inside "
-                        f"the quoted cell {quoted(cell, 30)}; remove the stray quotation marks"
-                    )
+    for cell in [cell for cell in grid.cells if "\n" in cell]:
+        for line in cell.split("\n")[1:]:
+            parts = line.split(delimiter)
+            if len(parts) == len(table.names) > 1 and any(map(expected.data, parts)):
+                raise DataError(
+                    f"{table.name}: the line {quoted(line)} looks like a row, but lies inside "
+                    f"the quoted cell {quoted(cell, 30)}; remove the stray quotation marks"
+                )
 
 
 def _workbook(name: str, content: bytes, expected: Expected, sheet: str | None) -> Table:

@@ -1,7 +1,5 @@
 """Passes that weigh a forest by θ: totals, their gradient, and random programs."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A language's points on their polygon, and sequences drawn over them."""
 
-from __future__ import annotations
-
 import itertools
 
 import numpy as np
@@ -18,7 +16,24 @@ _GREY = "#BBBBBB"
 
 
 def polygon(language: LanguageLike = "geo", ax: Axes | None = None) -> Axes:
-    """The numbered points, with the axis of each atom that is a reflection."""
+    """The numbered points, with the axis of each atom that is a reflection.
+
+    Parameters
+    ----------
+    language : Language, str or path
+        A language, the name of a built-in one (`geo`, `geo+adhoc`, `binary`), or a TOML file.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> ax = mt.plots.polygon("geo")
+    """
     chosen = load_language(language)
     ax = _points(Alphabet(None, chosen.points), axes(ax, (3.4, 3.4)), 17)
     for atom in chosen.atoms.values():
@@ -39,7 +54,28 @@ def sequence(
     *,
     alphabet: AlphabetLike = None,
 ) -> Axes:
-    """A sequence as arrows, from its filled first point. Outside each point are its positions."""
+    """A sequence as arrows, from its filled first point. Outside each point are its positions.
+
+    Parameters
+    ----------
+    points : str or sequence of int
+        The points, as `"0123"` or `(0, 1, 2, 3)`.
+    language : Language, str or path
+        A language, the name of a built-in one (`geo`, `geo+adhoc`, `binary`), or a TOML file.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+    alphabet : str or list of str, optional
+        Your symbols in the order of the points, as `"12345678"`, `"OB"` or `"left,right"`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> ax = mt.plots.sequence("02461357")
+    """
     symbols = Alphabet(alphabet, load_language(language).points)
     path, count = symbols.points(points), len(symbols)
     ax = _points(symbols, axes(ax, (2.6, 2.6)), 13, filled=path[0])

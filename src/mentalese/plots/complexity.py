@@ -1,7 +1,5 @@
 """Figures of the coding theorem: probability against complexity, and the histogram of each."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
@@ -12,7 +10,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from mentalese.inference.analysis.coding_theorem import CodingTheorem
 from mentalese.inference.analysis.regression import Relation
-from mentalese.plots.style import COLOURS, MARKERS, axes
+from mentalese.plots.style import axes, look, page
 
 _PANEL = (3.4, 2.6)
 _PAGE_WIDTH = 7.0
@@ -22,11 +20,29 @@ _TICK_STEPS = (1, 2, 5, 10)
 def probability_by_complexity(
     result: CodingTheorem, length: int | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Mean probability at each complexity, with its regression, for one length or for all."""
-    lengths = result.lengths if length is None else (length,)
-    relations = [result.at(each) for each in lengths]
-    ax = axes(ax, (_PAGE_WIDTH, 3.6) if length is None else _PANEL)
+    """Mean probability at each complexity, with its regression, for one length or for all.
+
+    Parameters
+    ----------
+    result : CodingTheorem
+        What `coding_theorem` returned.
+    length : int, optional
+        One of its lengths. By default all.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> result = mt.coding_theorem("geo", lengths=4)
+    >>> ax = mt.plots.probability_by_complexity(result)
+    """
     if length is None:
+        ax, lengths = axes(ax, (_PAGE_WIDTH, 3.6)), result.lengths
         handles = [_draw_means(ax, result, each) for each in lengths]
         labels = [f"{_name(result, n)}, {_fit(result.at(n))}" for n in lengths]
         columns = math.ceil(len(lengths) / 12)
@@ -34,8 +50,8 @@ def probability_by_complexity(
             handles, labels, frameon=False, ncols=columns, loc="upper left", bbox_to_anchor=(1, 1)
         )
     else:
+        relation, ax = result.at(length), axes(ax, _PANEL)
         _draw_means(ax, result, length)
-        relation = relations[0]
         slope = "" if math.isnan(relation.slope) else f"\nslope {relation.slope:.2f}"
         text = _fit(relation) + slope.replace("-", "−")
         # The corner that the line leaves empty.
@@ -49,7 +65,27 @@ def probability_by_complexity(
 
 
 def complexity_histogram(result: CodingTheorem, length: int, ax: Axes | None = None) -> Axes:
-    """How many sequences of one length have each complexity."""
+    """How many sequences of one length have each complexity.
+
+    Parameters
+    ----------
+    result : CodingTheorem
+        What `coding_theorem` returned.
+    length : int
+        One of its lengths.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> result = mt.coding_theorem("geo", lengths=4)
+    >>> ax = mt.plots.complexity_histogram(result, 4)
+    """
     relation = result.at(length)
     ax = axes(ax, _PANEL)
     complexities = [level.complexity for level in relation.levels]
@@ -63,7 +99,27 @@ def complexity_histogram(result: CodingTheorem, length: int, ax: Axes | None = N
 
 
 def probability_histogram(result: CodingTheorem, length: int, ax: Axes | None = None) -> Axes:
-    """How many sequences of one length fall in each bin of log probability."""
+    """How many sequences of one length fall in each bin of log probability.
+
+    Parameters
+    ----------
+    result : CodingTheorem
+        What `coding_theorem` returned.
+    length : int
+        One of its lengths.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> result = mt.coding_theorem("geo", lengths=4)
+    >>> ax = mt.plots.probability_histogram(result, 4)
+    """
     relation = result.at(length)
     ax = axes(ax, _PANEL)
     if relation.bin_counts:
@@ -75,12 +131,29 @@ def probability_histogram(result: CodingTheorem, length: int, ax: Axes | None = 
 
 
 def coding_figures(result: CodingTheorem) -> dict[str, Figure]:
-    """The paper's figures 6 and 7: `probability_by_complexity` and `histograms`."""
+    """The paper's figures 6 and 7.
+
+    Parameters
+    ----------
+    result : CodingTheorem
+        What `coding_theorem` returned.
+
+    Returns
+    -------
+    dict of Figure
+        By name, ready for `savefig`.
+
+    Examples
+    --------
+    >>> result = mt.coding_theorem("geo", lengths=4)
+    >>> list(mt.plots.coding_figures(result))
+    ['probability_by_complexity', 'histograms']
+    """
     count = len(result.lengths)
     columns = 2 if count == 4 else min(count, 3)
     rows = math.ceil(count / columns)
-    means = Figure((max(2.7 * columns, _PANEL[0]), _PANEL[1] * rows), layout="constrained")
-    histograms = Figure((_PAGE_WIDTH, 1.8 * count + 0.3), layout="constrained")
+    means = page(max(2.7 * columns, _PANEL[0]), _PANEL[1] * rows)
+    histograms = page(_PAGE_WIDTH, 1.8 * count + 0.3)
     pairs = histograms.subplots(count, 2, squeeze=False)
     for at, (length, (left, right)) in enumerate(zip(result.lengths, pairs, strict=True)):
         probability_by_complexity(result, length, means.add_subplot(rows, columns, at + 1))
@@ -95,20 +168,17 @@ def _draw_means(ax: Axes, result: CodingTheorem, length: int) -> Line2D:
     x = np.array([level.complexity for level in levels])
     if not math.isnan(relation.r2_means):
         ax.plot(x, relation.intercept + relation.slope * x, color=colour, linewidth=1)
-    # The markers shift each time the colours start again, so that no two lengths look alike.
-    marker = MARKERS[sum(divmod(result.lengths.index(length), len(COLOURS))) % len(MARKERS)]
     y = [level.log2_mean_prob for level in levels]
-    return ax.plot(x, y, linestyle="none", marker=marker, markersize=4.5, color=colour)[0]
+    return ax.plot(x, y, linestyle="none", markersize=4.5, **look(result.lengths.index(length)))[0]
 
 
 def _colour(result: CodingTheorem, length: int) -> str:
-    return COLOURS[result.lengths.index(length) % len(COLOURS)]
+    return look(result.lengths.index(length))["color"]
 
 
 def _fit(relation: Relation) -> str:
-    return (
-        "$R^2$ undefined" if math.isnan(relation.r2_means) else f"$R^2$ = {relation.r2_means:.3f}"
-    )
+    r2 = relation.r2_means
+    return "$R^2$ undefined" if math.isnan(r2) else f"$R^2$ = {r2:.3f}"
 
 
 def _name(result: CodingTheorem, length: int) -> str:

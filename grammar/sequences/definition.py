@@ -1,0 +1,77 @@
+"""What defines a sequence language. Forests are built from this alone."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from types import MappingProxyType
+
+from mentalese.grammar.errors import LanguageError, whole_number
+from mentalese.grammar.limits import MAX_POINTS
+from mentalese.grammar.productions import Production, Productions
+from mentalese.grammar.sequences import language_spec as spec
+from mentalese.grammar.sequences.program import REPETITIONS, Atom, Costs
+
+
+class Definition:
+    """Points, atoms, kinds of repetition and costs, checked. `Language` adds what users call."""
+
+    def __init__(
+        self,
+        points: int,
+        atoms: Mapping[str, spec.AtomLike],
+        *,
+        repetitions: Sequence[str] = REPETITIONS,
+        costs: Costs | Mapping[str, int] | None = None,
+        name: str = "custom",
+    ) -> None:
+        self._name = spec.text("name", name)
+        self._points = whole_number("points", points, 2, MAX_POINTS, LanguageError)
+        self._atoms = spec.atoms(atoms, self._points)
+        kinds = spec.names("repetitions", repetitions, REPETITIONS)
+        self._repetitions = tuple(kind for kind in REPETITIONS if kind in kinds)
+        self._costs = spec.costs({} if costs is None else costs)
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def points(self) -> int:
+        return self._points
+
+    @property
+    def atoms(self) -> Mapping[str, Atom]:
+        return MappingProxyType(self._atoms)
+
+    @property
+    def repetitions(self) -> tuple[str, ...]:
+        return self._repetitions
+
+    @property
+    def costs(self) -> Costs:
+        return self._costs
+
+    @property
+    def removable(self) -> tuple[str, ...]:
+        """The productions that `without` takes: kinds of repetition, and atoms."""
+        return (*self.repetitions, *self.atoms)
+
+    @cached_property
+    def productions(self) -> Productions:
+        items = [
+            Production("ATOMIC", "INST", "atomic"),
+            Production("CONCAT", "INST", "concatenation"),
+        ]
+        if self.repetitions:
+            items.append(Production("REP", "INST", "repetition"))
+        items += [Production(kind, "REP", "kinds of repetition") for kind in self.repetitions]
+        items += [Production(atom.name, "ATOM", atom.family) for atom in self.atoms.values()]
+        return Productions(tuple(items))
+
+    def _key(self) -> tuple[object, ...]:
+        return (tuple(self.atoms.values()), self.productions, self.costs)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Definition) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
