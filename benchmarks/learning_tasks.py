@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from mentalese.grammar.cfg import INPUT, Grammar
-from mentalese.inference.learning import NoisyMatch, learn
+from mentalese import INPUT, Grammar, NoisyMatch, learn
 
 
 @dataclass(frozen=True)

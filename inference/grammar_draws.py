@@ -8,9 +8,9 @@ import numpy as np
 
 from mentalese.grammar.arrays import Floats
 from mentalese.grammar.cfg import Grammar
-from mentalese.grammar.cfg.sizes import size_forest
-from mentalese.grammar.cfg.strings import string_forest
-from mentalese.grammar.cfg.values import value_forest
+from mentalese.grammar.cfg.size_forest import size_forest
+from mentalese.grammar.cfg.string_forest import string_forest
+from mentalese.grammar.cfg.value_forest import value_forest
 from mentalese.grammar.errors import DataError
 from mentalese.grammar.forest import Ranking, Weights
 from mentalese.model.data.literals import from_literal, to_literal

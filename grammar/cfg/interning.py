@@ -79,8 +79,8 @@ def _number_rows(rows: Ints, slots: Ints) -> tuple[Ints, Ints]:
             digest ^= digest >> 32
         slot = digest & (len(slots) - 1)
         while slots[slot] >= 0:
-            twin, column = firsts[slots[slot]], 0
-            while column < rows.shape[1] and rows[twin, column] == rows[row, column]:
+            earlier, column = firsts[slots[slot]], 0
+            while column < rows.shape[1] and rows[earlier, column] == rows[row, column]:
                 column += 1
             if column == rows.shape[1]:
                 break

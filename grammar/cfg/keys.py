@@ -38,11 +38,7 @@ def strict_key(value: Any) -> Hashable:
         return kind, strict_key(value.detach().numpy())
     if kind.__eq__ is not object.__eq__ and dataclasses.is_dataclass(value):
         return kind, strict_key([getattr(value, field.name) for field in dataclasses.fields(kind)])
-    try:
-        hash(value)
-    except TypeError:
-        return kind, _Unhashable(value, by_equality=False)
-    return kind, value
+    return kind, _hashable(value, by_equality=False)
 
 
 def is_data(value: Any) -> bool:
@@ -72,19 +68,23 @@ def loose_key(value: Any) -> Hashable:
         return frozenset(map(loose_key, value))
     if isinstance(value, Mapping):
         return Mapping, frozenset(map(loose_key, value.items()))
+    return _hashable(value, by_equality=True)
+
+
+def _hashable(value: Any, by_equality: bool) -> Hashable:
     try:
         hash(value)
     except TypeError:
-        return _Unhashable(value, by_equality=True)
+        return _Unhashable(value, by_equality)
     return value
 
 
+@dataclasses.dataclass(eq=False)
 class _Unhashable:
     """Stands for a value in a key, and keeps it alive so that its `id` is not reused."""
 
-    def __init__(self, value: object, by_equality: bool) -> None:
-        self.value = value
-        self.by_equality = by_equality
+    value: object
+    by_equality: bool
 
     def __hash__(self) -> int:
         return 0 if self.by_equality else id(self.value)

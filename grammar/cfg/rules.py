@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 
@@ -24,8 +25,40 @@ class Rule(NamedTuple):
         return " ".join(part for part in parts if part)
 
 
-Rules = tuple[Rule, ...]
-"""A grammar's rules in the order of θ. The first belongs to the start symbol."""
+Code = str
+"""A program as one character a rule, parents first: strings are the quickest to cut and hash."""
+
+
+class Rules(tuple[Rule, ...]):
+    """A grammar's rules in the order of θ. The first belongs to the start symbol."""
+
+    @property
+    def start(self) -> str:
+        return self[0].nonterminal
+
+    @cached_property
+    def by_nonterminal(self) -> dict[str, list[int]]:
+        """The positions of each nonterminal's rules."""
+        groups: dict[str, list[int]] = {}
+        for at, rule in enumerate(self):
+            groups.setdefault(rule.nonterminal, []).append(at)
+        return groups
+
+    def encode(self, program: Expression) -> Code:
+        return "".join(chr(self.index(rule)) for rule in program.rules)
+
+    def decode(self, code: Code) -> Expression:
+        return Expression(tuple(self[ord(letter)] for letter in code))
+
+    def subtree_ends(self, code: Code) -> list[int]:
+        """For each position of a program, where the subtree that begins there stops."""
+        ends = [0] * len(code)
+        for at in range(len(code) - 1, -1, -1):
+            end = at + 1
+            for _ in self[ord(code[at])].children:
+                end = ends[end]
+            ends[at] = end
+        return ends
 
 
 @dataclass(frozen=True)
@@ -35,7 +68,7 @@ class Expression:
     It is flat, so that no depth of nesting overflows the stack. `str` gives its text.
     """
 
-    rules: Rules
+    rules: tuple[Rule, ...]
 
     @property
     def size(self) -> int:

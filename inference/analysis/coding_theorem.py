@@ -147,8 +147,8 @@ def over_sequences(
 def over_values(
     grammar: Grammar, theta: Theta, inputs: Iterable[Any] | None, max_size: int | None
 ) -> CodingTheorem:
-    from mentalese.grammar.cfg.sizes import check_max_size
-    from mentalese.grammar.cfg.values import value_forest
+    from mentalese.grammar.cfg.size_forest import check_max_size
+    from mentalese.grammar.cfg.value_forest import value_forest
     from mentalese.grammar.forest import Ranking, Weights
 
     log_theta, cap = grammar.productions.log_theta(theta), check_max_size(grammar.rules, max_size)

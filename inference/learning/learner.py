@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 from mentalese.grammar.cfg import Grammar
 from mentalese.grammar.errors import ModelError, unknown, warn, whole_number
-from mentalese.inference.learning.chains import Plan
-from mentalese.inference.learning.exact import ExactPosterior
-from mentalese.inference.learning.likelihoods import LogLikelihood
-from mentalese.inference.learning.problem import Problem
-from mentalese.inference.learning.sampled import SampledPosterior
+from mentalese.inference.learning.exact_posterior import ExactPosterior
+from mentalese.inference.learning.learning_task import LearningTask
+from mentalese.inference.learning.output_likelihoods import LogLikelihood
+from mentalese.inference.learning.sampled_posterior import ChainSettings, SampledPosterior
 
 _METHODS = ("exact", "mh")
 
@@ -19,7 +17,7 @@ _METHODS = ("exact", "mh")
 def learn(
     grammar: Grammar,
     *,
-    inputs: Iterable[Any] | None = None,
+    inputs: Iterable[object] | None = None,
     log_likelihood: LogLikelihood,
     max_size: int | None = None,
     method: str = "exact",
@@ -31,33 +29,64 @@ def learn(
     seed: int = 0,
     jobs: int | None = None,
 ) -> ExactPosterior | SampledPosterior:
-    """The posterior over the programs of `grammar` with at most `max_size` productions.
-
-        match = NoisyMatch([2, 4], reliability=0.9, outcomes=10)
-        posterior = learn(sums, inputs=[1, 2], log_likelihood=match, max_size=5)
-        posterior.top(10)
-        posterior.predict([3])
-
-    `log_likelihood` takes a tuple of a program's outputs on `inputs`, or its one value if there
-    are no inputs, and must depend on nothing else. It may instead be a list with a function for
-    each observation, which takes one output. A finite grammar needs no `max_size`.
-
-    `method="exact"` sums over every program, and refuses if there are too many distinct values.
-    `method="mh"` runs `chains` Markov chains for `steps` each, after `warmup` more (a tenth as
-    many by default), on `jobs` workers; `temperatures` such as (1, 2, 4) help them between modes.
+    """The posterior over the programs of a grammar, with its weights as the prior.
 
     A meaning may call `pyro.sample`. The likelihood is then its mean over the program's choices:
-    exact where they are finite, and otherwise, under "mh" only, from `particles` runs.
+    exact where they are finite, and otherwise, under "mh" only, estimated from `particles` runs.
+
+    Parameters
+    ----------
+    grammar : Grammar
+        A grammar with meanings.
+    inputs : list, optional
+        What each program is run on. Leave it out if no meaning is `INPUT`.
+    log_likelihood : callable or list of callables
+        A function of the tuple of a program's outputs on `inputs`, or of its one value if there
+        are none, and of nothing else. Or a function for each observation, of one output.
+    max_size : int, optional
+        The most productions in a program. A finite grammar needs no cap.
+    method : {"exact", "mh"}
+        "exact" sums over every program, and refuses if they have too many distinct values.
+        "mh" is Metropolis-Hastings, to which `steps` to `particles`, and `jobs`, apply.
+    steps : int
+        Steps of each chain, after warm-up.
+    warmup : int, optional
+        Steps discarded first: by default a tenth of `steps`.
+    chains : int
+        Independent chains.
+    temperatures : sequence of float
+        A rising ladder such as (1, 2, 4) helps the chains between modes.
+    particles : int
+        Runs of a random program for each estimate of its likelihood.
+    seed : int
+        Equal seeds give equal results, on any number of workers.
+    jobs : int, optional
+        Workers: by default every core for a long run.
+
+    Returns
+    -------
+    ExactPosterior or SampledPosterior
+        The posterior, with `top`, `probability` and `predict`.
+
+    Examples
+    --------
+    >>> signs = mt.Grammar(
+    ...     's: "-" s -> neg | "x" -> x', meanings={"neg": lambda a: -a, "x": mt.INPUT}
+    ... )
+    >>> match = mt.NoisyMatch([-3], reliability=1, outcomes=1)
+    >>> posterior = mt.learn(signs, inputs=[3], log_likelihood=match, max_size=4)
+    >>> round(posterior.probability("-x"), 3)
+    0.8
     """
     if method not in _METHODS:
         raise ModelError(unknown("method", method, _METHODS))
     seed = whole_number("seed", seed, 0)
     runs = None if method == "exact" else whole_number("particles", particles, 1, error=ModelError)
-    problem = Problem.checked(grammar, inputs, log_likelihood, max_size, runs)
+    task = LearningTask(grammar, inputs, log_likelihood, max_size, runs)
     if method == "exact":
-        return problem.solved(lambda posed: ExactPosterior(posed, seed))
-    plan = Plan.checked(steps, warmup, chains, temperatures, jobs)
-    posterior = problem.solved(lambda posed: SampledPosterior(posed, seed, plan))
+        return task.solved(lambda posed: ExactPosterior(posed, seed))
+    settings = ChainSettings(steps, warmup, chains, temperatures, jobs)
+    posterior = task.solved(lambda posed: SampledPosterior(posed, seed, settings))
     if signs := posterior.signs_of_trouble():
         warn(
             f"the chains have not converged ({'; '.join(signs)}), so the probabilities "

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 
 from mentalese.grammar.cfg import Grammar
-from mentalese.grammar.cfg.analysis import terminating
-from mentalese.grammar.cfg.strings import string_forest
-from mentalese.grammar.cfg.values import value_forest
+from mentalese.grammar.cfg.rule_analysis import terminating
+from mentalese.grammar.cfg.string_forest import string_forest
+from mentalese.grammar.cfg.value_forest import value_forest
 from mentalese.grammar.errors import DataError
 from mentalese.grammar.forest import EMPTY
 from mentalese.model.data.literals import from_literal

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from mentalese.grammar.arrays import Flags, Floats, Ints
 from mentalese.grammar.cfg import INPUT, UNDEFINED, Grammar
-from mentalese.grammar.cfg.values import value_forest
+from mentalese.grammar.cfg.value_forest import value_forest
 from mentalese.grammar.errors import DataError, LimitError, ModelError
 from mentalese.grammar.forest import Forest, Weights, separate
 from mentalese.model.data.literals import from_literal, to_literal

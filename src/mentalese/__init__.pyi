@@ -27,13 +27,13 @@ from .inference.analysis.contrasts import differences as differences
 from .inference.analysis.selection import Selection as Selection
 from .inference.fit import Fit as Fit
 from .inference.io.storage import load as load
-from .inference.learning import (
+from .inference.learning.learner import learn as learn
+from .inference.learning.metropolis import metropolis_hastings as metropolis_hastings
+from .inference.learning.output_likelihoods import (
     Gaussian as Gaussian,
     NoisyMatch as NoisyMatch,
     StrongSampling as StrongSampling,
     WeakSampling as WeakSampling,
-    learn as learn,
-    metropolis_hastings as metropolis_hastings,
 )
 from .inference.parallel import cluster as cluster
 from .inference.samplers.gibbs import Gibbs as Gibbs

@@ -6,9 +6,9 @@ from cfg.brute_force import grammars, trees
 from hypothesis import assume, given, settings
 
 import mentalese as mt
-from mentalese.grammar.cfg import strings
-from mentalese.grammar.cfg.analysis import silent_cycle
-from mentalese.grammar.cfg.strings import string_forest
+from mentalese.grammar.cfg import string_forest as strings
+from mentalese.grammar.cfg.rule_analysis import silent_cycle
+from mentalese.grammar.cfg.string_forest import string_forest
 from mentalese.grammar.forest import Numbering
 
 PAIRS = mt.Grammar('s: s s -> two | "a" -> one', weights={"two": 0.4, "one": 0.6})

@@ -13,8 +13,8 @@ from cfg.brute_force import grammars, trees
 from hypothesis import given, settings
 
 import mentalese as mt
-from mentalese.grammar.cfg import levels
-from mentalese.grammar.cfg.values import value_forest
+from mentalese.grammar.cfg import value_forest as levels
+from mentalese.grammar.cfg.value_forest import value_forest
 from mentalese.grammar.forest import Numbering, Ranking, Weights
 
 
@@ -105,7 +105,17 @@ def test_a_users_value_is_found_whatever_its_type():
     merged = constants(2, 2.0, frozenset({1, 2}), np.array([1, 2]), math.nan, "2", Opaque(1))
     asked = [np.int64(2), {2, 1}, range(1, 3), [1, 2], float("nan"), "2", Opaque(1), 3]
     assert [merged.find(value) for value in asked] == [[0, 1], [2], [2], [3], [4], [5], [6], []]
-    assert Numbering(merged.select(asked)).counts == [2, 1, 1, 1, 1, 1, 1, 0]
+    found = merged.grouped([merged.find(one) for one in asked])
+    assert Numbering(found).counts == [
+        2,
+        1,
+        1,
+        1,
+        1,
+        1,
+        1,
+        0,
+    ]
 
 
 def test_numpy_inputs_become_plain_numbers():

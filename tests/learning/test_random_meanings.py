@@ -10,7 +10,7 @@ from learning.tasks import errors_from, total_variation
 from scipy import stats
 
 import mentalese as mt
-from mentalese.inference.learning.scoring import Scorer
+from mentalese.inference.learning.program_scores import Scorer
 
 
 def flip(chance=0.25):
@@ -145,7 +145,7 @@ def test_the_estimate_is_unbiased_and_repeatable():
     assert posterior.top().equals(noisy_chains(steps=100, chains=1).top())
     assert posterior.predict()["probability"].sum() == pytest.approx(1)
     pyro.set_rng_seed(0)
-    scorer = Scorer(posterior._problem, random.Random(0))
-    code = scorer.drawer.encode(STEPS.parse("step step stop"))
+    scorer = Scorer(posterior._task, random.Random(0))
+    code = STEPS.rules.encode(STEPS.parse("step step stop"))
     estimates = [math.exp(scorer.score(code).score) for _ in range(3000)]
     assert errors_from(step_joints()[2], estimates) < 4

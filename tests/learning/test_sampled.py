@@ -15,9 +15,10 @@ from learning.tasks import (
 from pyro.infer import MCMC
 
 import mentalese as mt
-from mentalese.inference.learning import scoring
-from mentalese.inference.learning.kernel import SubtreeKernel
-from mentalese.inference.learning.problem import Problem
+from mentalese.grammar.cfg import interpreter
+from mentalese.inference.learning import program_scores
+from mentalese.inference.learning.learning_task import LearningTask
+from mentalese.inference.learning.subtree_kernel import SubtreeKernel
 from mentalese.inference.traces import az
 
 
@@ -74,8 +75,8 @@ def test_equal_seeds_give_equal_results_on_any_number_of_workers():
 
 def test_forgetting_cached_values_changes_nothing(monkeypatch):
     remembering = BOOLEAN.learn(method="mh", steps=5_000, chains=1)
-    monkeypatch.setattr(scoring, "_MAX_SUBTREES", 5)
-    monkeypatch.setattr(scoring, "_MAX_SCORES", 5)
+    monkeypatch.setattr(interpreter, "_MAX_SUBTREES", 5)
+    monkeypatch.setattr(program_scores, "_MAX_SCORES", 5)
     forgetting = BOOLEAN.learn(method="mh", steps=5_000, chains=1)
     assert forgetting.top(100).equals(remembering.top(100))
 
@@ -119,8 +120,8 @@ def test_a_chain_stuck_in_one_of_two_equal_modes_is_reported():
 
 
 def test_pyro_drives_the_kernel():
-    problem = Problem.checked(RECURSIVE.grammar, [1, 2], RECURSIVE.likelihood, 5, 1)
-    mcmc = MCMC(SubtreeKernel(problem, [1] * 300, [1.0], 0), 200, 100, disable_progbar=True)
+    task = LearningTask(RECURSIVE.grammar, [1, 2], RECURSIVE.likelihood, 5, 1)
+    mcmc = MCMC(SubtreeKernel(task, [1] * 300, [1.0], 0), 200, 100, disable_progbar=True)
     mcmc.run()
     assert mcmc.get_samples()["log_posterior"].max() == pytest.approx(math.log(0.55**2 / 54))
     assert set(mcmc.diagnostics()) == {"log_posterior", "size"}

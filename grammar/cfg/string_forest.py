@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterator, Sequence
 
-from mentalese.grammar.cfg import analysis
-from mentalese.grammar.cfg.building import FIRST_RULE, JOIN, Builder, Edge, edge
-from mentalese.grammar.cfg.limits import MAX_SPLITS
+from mentalese.grammar.cfg.forest_builder import FIRST_RULE, JOIN, Builder, Edge, edge
+from mentalese.grammar.cfg.rule_analysis import least, most, printed_length, silent_cycle
 from mentalese.grammar.cfg.rules import Rules
 from mentalese.grammar.errors import DataError, LanguageError, LimitError
 from mentalese.grammar.forest import EMPTY, UNIT, Forest
+
+MAX_SPLITS = 20_000_000  # ways to cut the strings that are parsed together
 
 # A nonterminal, or a rule's position and a number of its first children; and their text.
 _Goal = tuple[str | tuple[int, int], str]
@@ -19,7 +20,7 @@ _Search = Generator[_Goal, int, list[Edge]]
 
 def string_forest(rules: Rules, strings: Sequence[str]) -> Forest:
     """A root for each string, holding every program that prints as it; `EMPTY` if none does."""
-    if cycle := analysis.silent_cycle(rules):
+    if cycle := silent_cycle(rules):
         raise LanguageError(
             f"{' -> '.join(cycle)} is a cycle that prints nothing, "
             "so a string would have infinitely many parses"
@@ -28,7 +29,7 @@ def string_forest(rules: Rules, strings: Sequence[str]) -> Forest:
         if not isinstance(string, str):
             raise DataError(f"a grammar parses text, not {string!r}")
     chart = _Chart(rules)
-    return chart.builder.forest([chart.solve((rules[0].nonterminal, text)) for text in strings])
+    return chart.builder.forest([chart.solve((rules.start, text)) for text in strings])
 
 
 class _Chart:
@@ -37,9 +38,8 @@ class _Chart:
     def __init__(self, rules: Rules) -> None:
         self.builder = Builder(rules)
         self._rules = rules
-        self._groups = analysis.by_nonterminal(rules)
-        self._shortest = analysis.least(rules, analysis.printed_length)
-        self._longest = analysis.most(rules, analysis.printed_length)
+        self._shortest = least(rules, printed_length)
+        self._longest = most(rules, printed_length)
         self._nodes: dict[_Goal, int] = {}
         self._splits = 0
 
@@ -62,9 +62,9 @@ class _Chart:
         if not isinstance(symbol, str):
             return (yield from self._children(JOIN, *symbol, text))
         edges: list[Edge] = []
-        for at in self._groups[symbol]:
-            _, _, children, literals = self._rules[at]
-            opening, closing = literals[0], literals[-1]
+        for at in self._rules.by_nonterminal[symbol]:
+            rule = self._rules[at]
+            children, opening, closing = rule.children, rule.literals[0], rule.literals[-1]
             if not children:
                 edges += [(FIRST_RULE + at, UNIT, UNIT)] if text == opening else []
             elif text.startswith(opening) and text.endswith(closing, len(opening)):

@@ -1,36 +1,97 @@
-"""Builds a value forest from the bottom up: a node for each nonterminal, size and value.
+"""The forest of all programs up to a size, merged by what they compute.
 
-A node's value is a row of numbers, one an input. NumPy combines the rows, and a meaning is
-called only on the distinct arguments among them, which are far fewer.
+It is built from the bottom up, with a node for each nonterminal, size and value. A node's value is
+a row of numbers, one an input. NumPy combines the rows, and a meaning is called only on the
+distinct arguments among them, which are far fewer.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from mentalese.grammar.arrays import Ints
-from mentalese.grammar.cfg import analysis
-from mentalese.grammar.cfg.building import FIRST_RULE, JOIN, labels_of
+from mentalese.grammar.cfg.forest_builder import FIRST_RULE, JOIN, labels_of
 from mentalese.grammar.cfg.interning import ValueTable, distinct_rows
-from mentalese.grammar.cfg.limits import MAX_CELLS, MAX_COMBINATIONS, MAX_VALUE_BYTES
-from mentalese.grammar.cfg.meanings import INPUT, Meaning, Outputs, apply, blame
+from mentalese.grammar.cfg.interpreter import apply, blame
+from mentalese.grammar.cfg.keys import loose_key
+from mentalese.grammar.cfg.meanings import INPUT, Meaning, Outputs, check_inputs
+from mentalese.grammar.cfg.purity import no_random_choices, watched
+from mentalese.grammar.cfg.rule_analysis import least_sizes
 from mentalese.grammar.cfg.rules import Expression, Rules
+from mentalese.grammar.cfg.size_forest import check_max_size
+from mentalese.grammar.cfg.weighted_grammar import Grammar
 from mentalese.grammar.errors import LimitError
 from mentalese.grammar.forest import PASS, UNIT, Forest, Ranking, assemble
 
+MAX_COMBINATIONS = 10_000_000  # edges of the forest
+MAX_CELLS = 150_000_000  # those edges, times the distinct inputs
+MAX_VALUE_BYTES = 1_500_000_000  # the distinct values themselves
 _CELLS_AT_ONCE = 1_000_000
 _CALLS_AT_ONCE = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class ValueForest:
+    """Root i of `forest` holds the programs whose value is `values[i]`.
+
+    Given inputs, a value is a tuple with an output for each. Values that are equal but of
+    different types, such as 2 and 2.0, have roots of their own; `find` joins them.
+    """
+
+    forest: Forest
+    values: list[Any]
+
+    def find(self, value: Any) -> list[int]:
+        """The positions of the roots that a user would call `value`; see `loose_key`."""
+        return self._positions.get(loose_key(value), [])
+
+    def grouped(self, groups: Sequence[Sequence[int]]) -> Forest:
+        """A forest with a root for each group of positions, holding the programs of them all."""
+        forest = self.forest
+        members = forest.roots[[position for group in groups for position in group]]
+        ends = forest.n_edges + np.cumsum([len(group) for group in groups])
+        return assemble(
+            np.append(forest.first_edge, ends),
+            np.append(forest.label, np.full(len(members), PASS)),
+            np.append(forest.left, members),
+            np.append(forest.right, np.full(len(members), UNIT)),
+            forest.n_nodes + np.arange(len(groups)),
+            forest.labels,
+        )
+
+    @cached_property
+    def _positions(self) -> dict[Hashable, list[int]]:
+        positions: dict[Hashable, list[int]] = {}
+        for position, value in enumerate(self.values):
+            positions.setdefault(loose_key(value), []).append(position)
+        return positions
+
+
+def value_forest(
+    grammar: Grammar, inputs: Iterable[Any] | None, max_size: int | None
+) -> ValueForest:
+    """Every program up to `max_size`, with a root for each distinct value on `inputs`.
+
+    A grammar with no INPUT takes `inputs=None`. A forest too large raises `LimitError`.
+    """
+    meanings = {name: watched(name, meaning) for name, meaning in grammar.meanings.items()}
+    levels = Levels(grammar.rules, meanings, check_inputs(meanings, inputs))
+    with no_random_choices():
+        forest, outputs = levels.build(check_max_size(grammar.rules, max_size))
+    return ValueForest(forest, [row[0] for row in outputs] if inputs is None else outputs)
 
 
 class Levels:
     """A *level* is the values that one nonterminal can have at one size."""
 
-    def __init__(self, rules: Rules, meanings: Sequence[Meaning], inputs: Outputs) -> None:
-        self._rules, self._meanings = rules, meanings
-        self._groups = analysis.by_nonterminal(rules)
+    def __init__(self, rules: Rules, meanings: Mapping[str, Meaning], inputs: Outputs) -> None:
+        self._rules, self._groups = rules, rules.by_nonterminal
+        self._meanings = [meanings[rule.name] for rule in rules]
         self._table = ValueTable()
         self._inputs, self._columns = np.unique(self._table.numbers(inputs), return_inverse=True)
         # The rows of all levels end to end, each row's node, and where each level lies.
@@ -43,7 +104,6 @@ class Levels:
 
     def build(self, max_size: int) -> tuple[Forest, list[Outputs]]:
         """The forest, and each root's outputs."""
-        start = self._rules[0].nonterminal
         room = self._room(max_size)
         for size in range(1, max_size + 1):
             self._check_fits(room, size)
@@ -51,15 +111,15 @@ class Levels:
                 if size <= room.get(name, 0):
                     self._add_level(name, size)
         self._table.check_unchanged()
-        tops = np.concatenate(list(self._levels[start].values()))
-        rows, owners = distinct_rows(self._rows[tops])
-        roots = self._add_nodes(owners, _edges(PASS, self._nodes[tops], UNIT))
+        tops = np.concatenate(list(self._levels[self._rules.start].values()))
+        rows, parents = distinct_rows(self._rows[tops])
+        roots = self._add_nodes(parents, _edges(PASS, self._nodes[tops], UNIT))
         return self._forest(roots), self._table.lookup(rows[:, self._columns])
 
     def _room(self, max_size: int) -> dict[str, int]:
         """The largest size at which each nonterminal can be part of a program."""
-        least = analysis.least_sizes(self._rules)
-        room = {self._rules[0].nonterminal: max_size}
+        least = least_sizes(self._rules)
+        room = {self._rules.start: max_size}
         for _ in self._groups:
             for rule in self._rules:
                 spare = room.get(rule.nonterminal, 0) - 1 - sum(least[c] for c in rule.children)
@@ -96,10 +156,10 @@ class Levels:
                 rows.append(self._outputs(at, children[first : first + step]))
                 edges.append(self._rule_edges(at, self._nodes[children[first : first + step]]))
         if rows:
-            distinct, owners = distinct_rows(np.concatenate(rows))
+            distinct, parents = distinct_rows(np.concatenate(rows))
             self._levels[name][size] = len(self._rows) + np.arange(len(distinct))
             self._rows = np.concatenate([self._rows, distinct])
-            self._nodes = np.append(self._nodes, self._add_nodes(owners, np.concatenate(edges)))
+            self._nodes = np.append(self._nodes, self._add_nodes(parents, np.concatenate(edges)))
 
     def _combinations(self, children: tuple[str, ...], size: int) -> Ints:
         """Every choice of a row for each child such that their sizes add up to `size`."""
@@ -148,10 +208,10 @@ class Levels:
             children = np.column_stack([joined[positions], children[:, 2:]])
         return _edges(FIRST_RULE + at, *[*children.T, UNIT, UNIT][:2])
 
-    def _add_nodes(self, owners: Ints, edges: Ints) -> Ints:
-        """New nodes, of which number `owners[i]` has edge i."""
-        self._degrees.append(np.bincount(owners))
-        self._edges.append(edges[np.argsort(owners, kind="stable")])
+    def _add_nodes(self, parents: Ints, edges: Ints) -> Ints:
+        """New nodes, of which number `parents[i]` has edge i."""
+        self._degrees.append(np.bincount(parents))
+        self._edges.append(edges[np.argsort(parents, kind="stable")])
         self._n_nodes += len(self._degrees[-1])
         return np.arange(self._n_nodes - len(self._degrees[-1]), self._n_nodes)
 

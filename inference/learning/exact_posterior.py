@@ -6,7 +6,7 @@ import heapq
 import itertools
 import math
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import logsumexp
@@ -15,45 +15,47 @@ from mentalese.grammar.arrays import Floats
 from mentalese.grammar.cfg import Expression
 from mentalese.grammar.cfg.meanings import Outputs
 from mentalese.grammar.cfg.purity import no_random_choices
-from mentalese.grammar.cfg.values import ValueForest, merge_by_value
-from mentalese.grammar.errors import DataError, LimitError
+from mentalese.grammar.cfg.value_forest import Levels, ValueForest
+from mentalese.grammar.errors import DataError, LimitError, whole_number
 from mentalese.grammar.forest import Ranking, Weights, restrict
-from mentalese.inference.learning.posterior import Posterior
-from mentalese.inference.learning.problem import Problem, blame_likelihood
+from mentalese.inference.learning.learning_task import LearningTask, blame_likelihood
+from mentalese.inference.learning.program_posterior import Posterior, WeightedOutputs
 
 
 class ExactPosterior(Posterior):
     """`log_evidence` is the log of the sum of prior times likelihood over the programs."""
 
-    def __init__(self, problem: Problem, seed: int) -> None:
-        super().__init__(problem, seed)
-        self._log_theta = problem.grammar.productions.log_theta()
+    def __init__(self, task: LearningTask, seed: int) -> None:
+        super().__init__(task, seed)
+        self._log_theta = task.grammar.productions.log_theta()
         with no_random_choices():
-            self._merged, self._log_likelihoods, self._scores = self._weigh(problem, ())
+            self._merged, self._log_likelihoods, self._scores = self._weigh(task, ())
         self.log_evidence = float(logsumexp(self._scores))
+        self._summary = f"exact, log evidence {self.log_evidence:.4f}"
         if self.log_evidence == -math.inf:
             raise DataError(
-                f"no program up to size {problem.max_size} can have produced the data; "
+                f"no program up to size {task.max_size} can have produced the data; "
                 "allow some noise in the likelihood, or raise max_size"
             )
 
     def probability(self, program: Expression | str) -> float:
         return math.exp(self.score(program) - self.log_evidence)
 
-    def _weigh(self, problem: Problem, extra: Outputs) -> tuple[ValueForest, Floats, Floats]:
+    def _weigh(self, task: LearningTask, extra: Outputs) -> tuple[ValueForest, Floats, Floats]:
         """The programs by their value on the inputs and on `extra` ones.
 
         With it come each value's log likelihood, and the log of that times its prior.
         """
-        known = problem.arguments(problem.inputs)
-        inputs = known + problem.arguments(extra)
+        known = task.arguments(task.inputs)
+        inputs = known + task.arguments(extra)
         likelihoods: list[float] = []
         rng = random.Random(self._seed)
         try:
-            merged = merge_by_value(self.grammar.rules, problem.meanings(), inputs, self.max_size)
+            levels = Levels(self.grammar.rules, task.meanings(), inputs)
+            merged = ValueForest(*levels.build(self.max_size))
             try:
                 for outputs in merged.values:
-                    likelihoods.append(problem.log_likelihood(outputs[: len(known)], rng)[0])
+                    likelihoods.append(task.log_likelihood(outputs[: len(known)], rng)[0])
             except Exception as error:
                 failed = restrict(merged.forest, [len(likelihoods)])
                 blame_likelihood(error, Ranking.by_size(failed).winners()[0])
@@ -78,21 +80,16 @@ class ExactPosterior(Posterior):
         merged = heapq.merge(*map(programs, roots), key=lambda row: -row[1] - row[2])
         return list(itertools.islice(merged, k))
 
-    def _most_probable(self, k: int) -> list[tuple[Expression, float]]:
-        return [
-            (program, math.exp(prior + likelihood - self.log_evidence))
-            for program, prior, likelihood in self._best(k)
-        ]
+    def most_probable(self, k: int = 1) -> list[tuple[Expression, float]]:
+        best = self._best(whole_number("k", k, 1))
+        return [(program, math.exp(sum(logs) - self.log_evidence)) for program, *logs in best]
 
-    def _outputs(self, problem: Problem, inputs: Outputs | None) -> Iterable[tuple[Outputs, float]]:
-        if inputs is None or inputs is problem.inputs:
+    def _outputs(self, task: LearningTask, inputs: Outputs | None) -> WeightedOutputs:
+        if inputs is None or inputs is task.inputs:
             values, scores = self._merged.values, self._scores
         else:
             # Programs that agree on the data may differ elsewhere, so they are merged anew.
-            merged, _, scores = self._weigh(problem, inputs)
+            merged, _, scores = self._weigh(task, inputs)
             values = [outputs[-len(inputs) :] for outputs in merged.values]
         shares = np.exp(scores - self.log_evidence).tolist()
         return [pair for pair in zip(values, shares, strict=True) if pair[1] > 0]
-
-    def _summary(self) -> str:
-        return f"exact, log evidence {self.log_evidence:.4f}"

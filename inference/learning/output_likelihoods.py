@@ -7,15 +7,20 @@ import numbers
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence, Set, Sized
-from itertools import compress
-from typing import Any
+from typing import Any, SupportsFloat, cast
 
 import numpy as np
 
 from mentalese.grammar.cfg.keys import loose_key
 from mentalese.grammar.cfg.meanings import UNDEFINED, listed
 from mentalese.grammar.errors import DataError, ModelError, whole_number
-from mentalese.model.likelihoods.sampling_assumptions import strong_sampling, weak_sampling
+from mentalese.model.likelihoods.sampling_assumptions import (
+    concept_members,
+    strong_sampling,
+    weak_sampling,
+)
+
+Items = Iterable[object]
 
 
 class Pointwise:
@@ -24,18 +29,49 @@ class Pointwise:
     A random program is run afresh for each, so its likelihood is a product of small sums.
     """
 
-    def __init__(self, observed: Iterable[Any]) -> None:
+    def __init__(self, observed: Items) -> None:
         self.observed = listed("observed", observed)
 
-    def term(self, output: Any, at: int) -> float:
-        """The log probability of observation number `at`, given the output."""
+    def term(self, output: object, at: int) -> float:
+        """The log probability of one observation.
+
+        Parameters
+        ----------
+        output : object
+            The program's output.
+        at : int
+            The observation's position.
+
+        Returns
+        -------
+        float
+            The log probability.
+
+        Examples
+        --------
+        >>> match = mt.NoisyMatch([2, 4], reliability=1, outcomes=10)
+        >>> match.term(4, 1)
+        0.0
+        """
         raise NotImplementedError
 
-    def __call__(self, outputs: Sequence[Any]) -> float:
+    def __call__(self, outputs: Sequence[object]) -> float:
         self.check_count(len(outputs))
         return sum(map(self.term, outputs, range(len(outputs))))
 
     def check_count(self, count: int) -> None:
+        """Raise `DataError` unless there is an observation for each input.
+
+        Parameters
+        ----------
+        count : int
+            The number of inputs.
+
+        Examples
+        --------
+        >>> match = mt.NoisyMatch([2, 4], reliability=1, outcomes=10)
+        >>> match.check_count(2)
+        """
         if count != len(self.observed):
             raise DataError(f"there are {count} inputs but {len(self.observed)} observations")
 
@@ -43,28 +79,42 @@ class Pointwise:
 class Terms(Pointwise):
     """The user's own function for each observation."""
 
-    def term(self, output: Any, at: int) -> float:
+    def term(self, output: object, at: int) -> float:
         return float(self.observed[at](output))
 
 
 class NoisyMatch(Pointwise):
-    """Each observation is the program's output with probability `reliability`.
+    """Each observation is the program's output, or else noise. An undefined output is a miss.
 
-    Otherwise it is any of `outcomes` equally likely things. An undefined output is a miss.
+    Parameters
+    ----------
+    observed : list
+        An observation for each input.
+    reliability : float
+        The probability that an observation is the output.
+    outcomes : int
+        How many equally likely things it can be otherwise.
+
+    Examples
+    --------
+    >>> match = mt.NoisyMatch([2, 4], reliability=0.5, outcomes=10)
+    >>> round(match((2, 5)), 3)  # log(0.55 * 0.05)
+    -3.594
     """
 
-    def __init__(self, observed: Iterable[Any], *, reliability: float, outcomes: int) -> None:
+    def __init__(self, observed: Items, *, reliability: float, outcomes: int) -> None:
         super().__init__(observed)
         _check_probability("reliability", reliability)
         guess = (1 - reliability) / whole_number("outcomes", outcomes, 1, error=ModelError)
-        self._hit, self._miss = _log(reliability + guess), _log(guess)
+        self._hit = math.log(reliability + guess)
+        self._miss = math.log(guess) if guess else -math.inf
         self._keys = tuple(map(loose_key, self.observed))
         self._simple = all(isinstance(key, int | float | str) for key in self._keys)
 
-    def term(self, output: Any, at: int) -> float:
+    def term(self, output: object, at: int) -> float:
         return self._hit if loose_key(output) == self._keys[at] else self._miss
 
-    def __call__(self, outputs: Sequence[Any]) -> float:
+    def __call__(self, outputs: Sequence[object]) -> float:
         # Counting matches with == is several times quicker, and the same for simple values.
         simple = self._simple and _SIMPLE.issuperset(map(type, outputs))
         if not simple or len(outputs) != len(self._keys):
@@ -75,7 +125,20 @@ class NoisyMatch(Pointwise):
 
 
 class Gaussian(Pointwise):
-    """Each observation is the output plus normal noise. An undefined or NaN output is ruled out."""
+    """Each observation is the output plus normal noise. An undefined or NaN output is ruled out.
+
+    Parameters
+    ----------
+    observed : list of float
+        An observation for each input.
+    sd : float
+        The standard deviation of the noise.
+
+    Examples
+    --------
+    >>> round(mt.Gaussian([1.0], sd=1)((1.0,)), 3)
+    -0.919
+    """
 
     def __init__(self, observed: Iterable[float], *, sd: float) -> None:
         super().__init__(observed)
@@ -87,11 +150,11 @@ class Gaussian(Pointwise):
         self._sd = float(sd)
         self._peak = -math.log(sd * math.sqrt(2 * math.pi))
 
-    def term(self, output: Any, at: int) -> float:
+    def term(self, output: object, at: int) -> float:
         if output is UNDEFINED:
             return -math.inf
         try:
-            distance: float = (float(output) - self.observed[at]) / self._sd
+            distance = (float(cast(SupportsFloat, output)) - self.observed[at]) / self._sd
         except OverflowError:
             return -math.inf
         return -math.inf if math.isnan(distance) else self._peak - distance * distance / 2
@@ -100,59 +163,70 @@ class Gaussian(Pointwise):
 class OfConcept:
     """A likelihood of examples of a concept, which is a set or a truth value for each input."""
 
-    def __init__(
-        self, examples: Iterable[Any], domain: Iterable[Any] | None, noise: float, *others: Any
-    ) -> None:
+    def __init__(self, examples: Items, others: Items, domain: Items | None, noise: float) -> None:
         _check_probability("noise", noise)
         self._noise = noise
         self._examples = Counter(_items("examples", examples))
+        self._counterexamples = _items("counterexamples", others)
         self._order = None if domain is None else _items("domain", domain)
         self._domain = None if self._order is None else frozenset(self._order)
-        for item in (*self._examples, *others):
+        for item in (*self._examples, *self._counterexamples):
             if self._domain is not None and item not in self._domain:
                 raise DataError(f"the example {item!r} is not in the domain")
 
-    def check_inputs(self, inputs: Sequence[Any]) -> None:
+    def check_inputs(self, inputs: Sequence[object]) -> None:
+        """Raise `DataError` unless the inputs are the domain, in its order.
+
+        Parameters
+        ----------
+        inputs : list
+            What programs are run on.
+
+        Examples
+        --------
+        >>> mt.StrongSampling([1], domain=[1, 2]).check_inputs([1, 2])
+        """
         if self._order is None or loose_key(self._order) != loose_key(inputs):
             raise DataError("give the same list as domain and as inputs, in the same order")
 
-    def _members(self, concept: Any) -> Set[Any] | range:
-        if concept is UNDEFINED:
-            return frozenset()
-        if isinstance(concept, Set | range):
-            return concept if self._domain is None else self._domain.intersection(concept)
-        truths = concept.tolist() if isinstance(concept, np.ndarray) else concept
-        if (
-            self._order is None
-            or not isinstance(truths, tuple | list)
-            or len(truths) != len(self._order)
-            or not all(truth is UNDEFINED or isinstance(truth, bool | np.bool_) for truth in truths)
-        ):
-            raise ModelError(
-                "a concept must be a set, or True or False for each item of domain, "
-                f"not {concept!r:.60}"
-            )
-        return frozenset(compress(self._order, (t is not UNDEFINED and t for t in truths)))
+    def _members(self, concept: object) -> Set[Any] | range:
+        members = concept_members(concept, self._order)
+        return members if self._domain is None else self._domain.intersection(members)
 
 
 class WeakSampling(OfConcept):
-    """Items were chosen regardless of the concept and then labelled, wrongly with chance `noise`.
+    """Items were chosen regardless of the concept, and then labelled.
 
-    `examples` were labelled as members and `counterexamples` as not.
+    Parameters
+    ----------
+    examples : list
+        The items labelled as members.
+    counterexamples : list
+        The items labelled as not members.
+    domain : list, optional
+        Every item that a concept could hold. It is needed if programs are true or false of
+        an input, and must then be the same list as `inputs`.
+    noise : float
+        The probability that a label is wrong.
+
+    Examples
+    --------
+    >>> weak = mt.WeakSampling([1], counterexamples=[3])
+    >>> weak({1, 2}), weak({1, 3})
+    (0.0, -inf)
     """
 
     def __init__(
         self,
-        examples: Iterable[Any],
+        examples: Items,
         *,
-        counterexamples: Iterable[Any] = (),
-        domain: Iterable[Any] | None = None,
+        counterexamples: Items = (),
+        domain: Items | None = None,
         noise: float = 0.0,
     ) -> None:
-        self._counterexamples = _items("counterexamples", counterexamples)
-        super().__init__(examples, domain, noise, *self._counterexamples)
+        super().__init__(examples, counterexamples, domain, noise)
 
-    def __call__(self, concept: Any) -> float:
+    def __call__(self, concept: object) -> float:
         members = self._members(concept)
         wrong = sum(times for item, times in self._examples.items() if item not in members)
         wrong += sum(item in members for item in self._counterexamples)
@@ -161,19 +235,31 @@ class WeakSampling(OfConcept):
 
 
 class StrongSampling(OfConcept):
-    """Examples were drawn evenly from the concept or, with chance `noise`, from all of `domain`.
+    """Examples were drawn evenly from the concept, so a smaller one that holds them is likelier.
 
-    So of two concepts that hold them, the smaller is the likelier.
+    Parameters
+    ----------
+    examples : list
+        The items drawn.
+    domain : list, optional
+        Every item that a concept could hold. It is needed for `noise`, and if programs are
+        true or false of an input; it must then be the same list as `inputs`.
+    noise : float
+        The probability that an example was drawn from all of `domain` instead.
+
+    Examples
+    --------
+    >>> strong = mt.StrongSampling([2, 4])
+    >>> strong({2, 4}) > strong({2, 4, 6})
+    True
     """
 
-    def __init__(
-        self, examples: Iterable[Any], *, domain: Iterable[Any] | None = None, noise: float = 0.0
-    ) -> None:
-        super().__init__(examples, domain, noise)
+    def __init__(self, examples: Items, *, domain: Items | None = None, noise: float = 0.0) -> None:
+        super().__init__(examples, (), domain, noise)
         if noise and self._domain is None:
             raise ModelError("noise needs a domain for the stray examples to come from")
 
-    def __call__(self, concept: Any) -> float:
+    def __call__(self, concept: object) -> float:
         members = self._members(concept)
         inside = sum(times for item, times in self._examples.items() if item in members)
         outside = self._examples.total() - inside
@@ -181,20 +267,16 @@ class StrongSampling(OfConcept):
         return float(strong_sampling(inside, outside, len(members), domain_size, self._noise))
 
 
-LogLikelihood = Callable[[Any], float] | Sequence[Callable[[Any], float]]
+LogLikelihood = Callable[..., float] | Sequence[Callable[..., float]]
 
 _SIMPLE = frozenset({int, float, bool, str, type(UNDEFINED)})
 
 
-def _items(name: str, items: Iterable[Any]) -> tuple[Any, ...]:
+def _items(name: str, items: Items) -> tuple[Any, ...]:
     """Like `listed`, but there may be none, and in any order."""
     if isinstance(items, Set) or (isinstance(items, Sized) and len(items) == 0):
         return tuple(items)
     return listed(name, items)
-
-
-def _log(probability: float) -> float:
-    return math.log(probability) if probability > 0 else -math.inf
 
 
 def _check_probability(name: str, value: object) -> None:

@@ -10,7 +10,7 @@ from lark.grammar import NonTerminal, Terminal
 from lark.lexer import PatternStr
 from lark.load_grammar import PrepareLiterals, load_grammar
 
-from mentalese.grammar.cfg import analysis
+from mentalese.grammar.cfg.rule_analysis import least_sizes, useful
 from mentalese.grammar.cfg.rules import Rule, Rules
 from mentalese.grammar.errors import LanguageError
 from mentalese.grammar.productions import LAPSE
@@ -32,7 +32,7 @@ def read_rules(text: str) -> Rules:
         raise LanguageError("%ignore is not supported: write spaces into the rules")
     if not definitions:
         raise LanguageError('the grammar has no rule; one looks like  s: "x" -> x')
-    rules = tuple(
+    rules = Rules(
         _rule(nonterminal, alternative, len(tree.children) == 1, terminals)
         for nonterminal, tree in definitions
         for alternative in tree.children
@@ -85,22 +85,20 @@ def _check_distinct(rules: Rules) -> None:
         if rule.name in names:
             raise LanguageError(f"the production {rule.name} is defined twice")
         names.add(rule.name)
-        twin = first.setdefault((rule.nonterminal, rule.expansion), rule)
-        if twin is not rule:
+        earlier = first.setdefault((rule.nonterminal, rule.expansion), rule)
+        if earlier is not rule:
             raise LanguageError(
-                f"{twin.name} and {rule.name} are the same production, "
+                f"{earlier.name} and {rule.name} are the same production, "
                 f"{rule.nonterminal}: {rule.expansion}"
             )
 
 
 def _check_useful(rules: Rules) -> None:
-    nonterminals = dict.fromkeys(rule.nonterminal for rule in rules)
-    finishing = analysis.least_sizes(rules)
-    if endless := [name for name in nonterminals if name not in finishing]:
+    finishing = least_sizes(rules)
+    if endless := [name for name in rules.by_nonterminal if name not in finishing]:
         raise LanguageError(f"no program of {', '.join(endless)} ever ends")
-    start = rules[0].nonterminal
-    used = analysis.reachable(rules, start)
-    if unused := [name for name in nonterminals if name not in used]:
+    used = useful(rules, rules.start).by_nonterminal
+    if unused := [name for name in rules.by_nonterminal if name not in used]:
         raise LanguageError(
-            f"{', '.join(unused)} cannot be reached from the first rule, {start}, which starts"
+            f"{', '.join(unused)} cannot be reached from the first rule, {rules.start}"
         )

@@ -13,14 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from mentalese.grammar.cfg import analysis
 from mentalese.grammar.cfg.drawing import Drawer
-from mentalese.grammar.cfg.limits import MAX_DRAWN
-from mentalese.grammar.cfg.meanings import Meaning, check_inputs, check_meanings, run
+from mentalese.grammar.cfg.interpreter import Interpreter
+from mentalese.grammar.cfg.meanings import Meaning, check_inputs, check_meanings
+from mentalese.grammar.cfg.notation import read_rules
+from mentalese.grammar.cfg.rule_analysis import finishing_weights, largest_size, least_sizes, useful
 from mentalese.grammar.cfg.rules import Expression, Rules
-from mentalese.grammar.cfg.sizes import ALL_SIZES, check_max_size, shortest_first, size_forest
-from mentalese.grammar.cfg.strings import string_forest
-from mentalese.grammar.cfg.text import read_rules
+from mentalese.grammar.cfg.size_forest import ALL_SIZES, check_max_size, shortest_first, size_forest
+from mentalese.grammar.cfg.string_forest import string_forest
 from mentalese.grammar.errors import (
     LanguageError,
     LimitError,
@@ -32,27 +32,36 @@ from mentalese.grammar.errors import (
 from mentalese.grammar.forest import ProgramSet, Weights
 from mentalese.grammar.productions import LAPSE, Production, Productions
 
-_NO_INPUT: Any = object()
+MAX_DRAWN = 1_000_000  # productions in a program drawn with no `max_size`
+_NO_INPUT = object()
 
 
 class Grammar:
     """An immutable language of thought, written in Lark's syntax.
 
-        sums = Grammar(
-            '''
-            s: "(" s "+" s ")" -> add
-             | "x"             -> x
-             | "1"             -> one
-            ''',
-            meanings={"add": lambda a, b: a + b, "x": INPUT, "one": lambda: 1},
-            weights={"x": 2},
-        )
-        sums.evaluate("(x+1)", 3)
+    Two grammars are equal if their productions and weights are: functions cannot be compared.
 
-    The first rule starts, and an alias names a production. A meaning takes the value of each
-    nonterminal in its production, and must not change them; a grammar of strings needs none.
-    Weights default to 1 and are normalised within a nonterminal. Two grammars are equal if their
-    productions and weights are: functions cannot be compared.
+    Parameters
+    ----------
+    text : str
+        The rules. The first starts, and an alias after ``->`` names a production.
+    meanings : dict, optional
+        For each production, `INPUT` or a function of the values of its nonterminals, which it
+        must not change. A grammar that is only parsed needs none.
+    weights : dict, optional
+        By production. They default to 1, and are normalised within a nonterminal.
+    name : str
+        What fits and reports call the grammar.
+
+    Examples
+    --------
+    >>> sums = mt.Grammar(
+    ...     's: "(" s "+" s ")" -> add | "x" -> x | "1" -> one',
+    ...     meanings={"add": lambda a, b: a + b, "x": mt.INPUT, "one": lambda: 1},
+    ...     weights={"x": 2},
+    ... )
+    >>> sums.evaluate("(x+1)", 3)
+    4
     """
 
     _capped: tuple[int, Weights] | None  # the last `max_size` sampled under, and its weights
@@ -75,6 +84,7 @@ class Grammar:
 
     @property
     def name(self) -> str:
+        """What fits and reports call the grammar."""
         return self._name
 
     @property
@@ -84,6 +94,7 @@ class Grammar:
 
     @property
     def productions(self) -> Productions:
+        """The productions, in the order of θ."""
         return self._productions
 
     @property
@@ -93,16 +104,50 @@ class Grammar:
 
     @property
     def meanings(self) -> Mapping[str, Meaning]:
+        """The meaning of each production."""
         if self._meanings is None:
             raise LanguageError(f"the grammar {self.name} has no meanings, so it cannot be run")
         return MappingProxyType(self._meanings)
 
     def programs(self, string: str) -> ProgramSet[Expression]:
-        """Every program that prints as `string`."""
+        """Every program that prints as `string`.
+
+        Parameters
+        ----------
+        string : str
+            The text, in which spaces count.
+
+        Returns
+        -------
+        ProgramSet
+            The parses, which it counts and weighs without listing them.
+
+        Examples
+        --------
+        >>> mt.Grammar('s: s s -> two | "a" -> one').programs("aaaa").count
+        5
+        """
         return ProgramSet(string_forest(self.rules, [string]), self.productions, repr(string))
 
     def parse(self, text: str) -> Expression:
-        """The one program that prints as `text`."""
+        """The one program that prints as `text`.
+
+        Parameters
+        ----------
+        text : str
+            The text, in which spaces count.
+
+        Returns
+        -------
+        Expression
+            The program. If there is none, or more than one, `ProgramError` is raised.
+
+        Examples
+        --------
+        >>> bits = mt.Grammar('s: "0" s -> more | "1" -> stop')
+        >>> bits.parse("01").productions
+        ('more', 'stop')
+        """
         found = self.programs(text)
         if found.count == 0:
             raise ProgramError(f"no program of the grammar prints as {text!r}; spaces count")
@@ -112,19 +157,74 @@ class Grammar:
             )
         return found[0]
 
-    def evaluate(self, program: Expression | str, input: Any = _NO_INPUT) -> Any:
-        """A program's value on one input. A random meaning gives a new draw each time."""
-        given = None if input is _NO_INPUT else [input]
-        inputs = check_inputs(list(self.meanings.values()), given)
-        return run(self.expression(program), self.meanings, inputs)[0]
+    def evaluate(self, program: Expression | str, input: object = _NO_INPUT) -> object:
+        """A program's value on one input. A random meaning gives a new draw each time.
+
+        Parameters
+        ----------
+        program : Expression or str
+            A program, or its text.
+        input : object, optional
+            What `INPUT` stands for. Leave it out if no meaning is `INPUT`.
+
+        Returns
+        -------
+        object
+            The value, or `UNDEFINED` after an arithmetic error.
+
+        Examples
+        --------
+        >>> signs = mt.Grammar(
+        ...     's: "-" s -> neg | "x" -> x', meanings={"neg": lambda a: -a, "x": mt.INPUT}
+        ... )
+        >>> signs.evaluate("-x", 3)
+        -3
+        """
+        inputs = check_inputs(self.meanings, None if input is _NO_INPUT else [input])
+        interpreter = Interpreter(self.rules, self.meanings, inputs, remember=False)
+        return interpreter.run(self.rules.encode(self.expression(program)))[0]
 
     def log_prior(self, program: Expression | str) -> float:
-        """The log of the product of a program's weights."""
+        """The log of a program's probability under the weights.
+
+        Parameters
+        ----------
+        program : Expression or str
+            A program, or its text.
+
+        Returns
+        -------
+        float
+            The sum of the log weights of its productions.
+
+        Examples
+        --------
+        >>> bits = mt.Grammar('s: "0" s -> more | "1" -> stop')
+        >>> round(bits.log_prior("01"), 3)
+        -1.386
+        """
         log_theta = dict(zip(self.productions.names, self.productions.log_theta(), strict=True))
         return math.fsum(log_theta[name] for name in self.expression(program).productions)
 
     def expression(self, program: Expression | str) -> Expression:
-        """`program`, parsed if it is text, and checked to be of this grammar."""
+        """A program as an object, checked to be of this grammar.
+
+        Parameters
+        ----------
+        program : Expression or str
+            A program, or its text.
+
+        Returns
+        -------
+        Expression
+            The program, parsed if it was text.
+
+        Examples
+        --------
+        >>> bits = mt.Grammar('s: "0" s -> more | "1" -> stop')
+        >>> bits.expression("01")
+        <Expression 01>
+        """
         if not isinstance(program, Expression):
             return self.parse(program)
         if not set(program.rules) <= set(self.rules):
@@ -132,14 +232,50 @@ class Grammar:
         return program
 
     def enumerate(self, *, max_size: int | None = None) -> Iterator[Expression]:
-        """Every program, shortest first and lazily."""
+        """Every program, shortest first and lazily.
+
+        Parameters
+        ----------
+        max_size : int, optional
+            The most productions in a program. Without it the listing may never end.
+
+        Returns
+        -------
+        iterator of Expression
+            The programs.
+
+        Examples
+        --------
+        >>> bits = mt.Grammar('s: "0" s -> more | "1" -> stop')
+        >>> [str(program) for program in bits.enumerate(max_size=3)]
+        ['1', '01', '001']
+        """
         cap = math.inf if max_size is None else whole_number("max_size", max_size, 1)
-        return shortest_first(self.rules, min(cap, analysis.largest_size(self.rules)))
+        return shortest_first(self.rules, min(cap, largest_size(self.rules)))
 
     def sample(
         self, *, max_size: int | None = None, seed: int | np.random.Generator | None = None
     ) -> Expression:
-        """A program drawn by the weights, given that it ends, or that it is within `max_size`."""
+        """Draw a program by the weights, given that it ends or is within `max_size`.
+
+        Parameters
+        ----------
+        max_size : int, optional
+            The most productions in the program.
+        seed : int or numpy.random.Generator, optional
+            Equal seeds give equal programs.
+
+        Returns
+        -------
+        Expression
+            The program.
+
+        Examples
+        --------
+        >>> bits = mt.Grammar('s: "0" s -> more | "1" -> stop')
+        >>> bits.sample(max_size=3, seed=0).size <= 3
+        True
+        """
         rng = np.random.default_rng(seed)
         if max_size is not None:
             cap = check_max_size(self.rules, max_size)
@@ -147,43 +283,90 @@ class Grammar:
                 forest = size_forest(self.rules, cap)
                 self._capped = cap, Weights(forest, self.productions.log_theta())
             weights = self._capped[1]
-            drawn: Expression = weights.forest.program(weights.sample(ALL_SIZES, rng))
-            return drawn
+            return weights.forest.program(weights.sample(ALL_SIZES, rng))
         ending, drawer = self._ending
         if ending < 1 - 1e-6:
             warn(
                 f"only {ending:.4g} of the grammar's probability is on programs that terminate; "
                 "this draw is from among those"
             )
-        code = drawer.draw(self.rules[0].nonterminal, MAX_DRAWN, rng.random)
+        code = drawer.draw(self.rules.start, MAX_DRAWN, rng.random)
         if code is None:
             raise LimitError(f"the program drawn passed {MAX_DRAWN:,} productions; give max_size")
-        return drawer.decode(code)
+        return self.rules.decode(code)
 
     def with_weights(self, weights: Mapping[str, float]) -> Grammar:
-        """A new grammar in which `weights`, such as a fit's `theta`, replace those they name."""
+        """A grammar with other weights.
+
+        Parameters
+        ----------
+        weights : dict or pandas.Series
+            By production, as a fit's `theta` is. Those not named stay as they are.
+
+        Returns
+        -------
+        Grammar
+            A new grammar.
+
+        Examples
+        --------
+        >>> bits = mt.Grammar('s: "0" s -> more | "1" -> stop')
+        >>> bits.with_weights({"more": 0}).log_prior("1")
+        0.0
+        """
         derived = copy.copy(self)
         derived._set_weights(weights)
         return derived
 
     def without(self, productions: Iterable[str], *, name: str | None = None) -> Grammar:
-        """A new grammar that lacks these productions, and any that no program can then use."""
+        """A grammar that lacks some productions, and any that no program can then use.
+
+        Parameters
+        ----------
+        productions : str or list of str
+            Their names.
+        name : str, optional
+            The new grammar's name.
+
+        Returns
+        -------
+        Grammar
+            A new grammar.
+
+        Examples
+        --------
+        >>> bits = mt.Grammar('s: "0" s -> more | "1" -> stop')
+        >>> bits.without("more")
+        <Grammar custom-pruned: stop>
+        """
         gone = [productions] if isinstance(productions, str) else list(productions)
         for production in gone:
             if production not in self.removable:
                 raise LanguageError(unknown("production", production, self.removable))
         derived = copy.copy(self)
         derived._name = name or f"{self.name}-pruned"
-        kept = tuple(rule for rule in self.rules if rule.name not in gone)
-        derived._rules = analysis.useful(kept, self.rules[0].nonterminal)
+        kept = Rules(rule for rule in self.rules if rule.name not in gone)
+        derived._rules = useful(kept, self.rules.start)
         if not derived._rules:
             raise LanguageError(f"without {', '.join(gone)} the grammar has no program left")
         derived._set_weights({})
         derived._set_meanings(self._meanings)
         return derived
 
-    def to_dict(self) -> dict[str, Any]:
-        """The definition as JSON can hold it, which is without the meanings."""
+    def to_dict(self) -> dict[str, object]:
+        """The definition as JSON can hold it, which is without the meanings.
+
+        Returns
+        -------
+        dict
+            What `from_dict` reads.
+
+        Examples
+        --------
+        >>> bits = mt.Grammar('s: "0" s -> more | "1" -> stop')
+        >>> bits.to_dict()["weights"]
+        {'more': 1.0, 'stop': 1.0}
+        """
         removed = [rule.name for rule in self._written if rule not in self.rules]
         weights = dict(self._weights)
         return {"name": self.name, "text": self._text, "weights": weights, "removed": removed}
@@ -192,11 +375,29 @@ class Grammar:
     def from_dict(
         cls, definition: Mapping[str, Any], meanings: Mapping[str, Meaning] | None = None
     ) -> Grammar:
-        """The grammar that `to_dict` described."""
+        """The grammar that `to_dict` described.
+
+        Parameters
+        ----------
+        definition : dict
+            What `to_dict` gave.
+        meanings : dict, optional
+            As for `Grammar`.
+
+        Returns
+        -------
+        Grammar
+            A grammar equal to the one described.
+
+        Examples
+        --------
+        >>> bits = mt.Grammar('s: "0" s -> more | "1" -> stop')
+        >>> mt.Grammar.from_dict(bits.to_dict()) == bits
+        True
+        """
         if missing := [k for k in ("name", "text", "weights", "removed") if k not in definition]:
             raise LanguageError(f"the grammar's definition lacks: {', '.join(missing)}")
-        whole = cls(definition["text"])
-        grammar = whole.without(definition["removed"], name=definition["name"])
+        grammar = cls(definition["text"]).without(definition["removed"], name=definition["name"])
         grammar._set_weights(definition["weights"])
         grammar._set_meanings(meanings)
         return grammar
@@ -219,9 +420,8 @@ class Grammar:
             tuple(Production(n, family, family, self._weights[n]) for n, family, *_ in self.rules)
         )
         self._theta = np.exp(self._productions.log_theta())
-        if self.rules[0].nonterminal not in analysis.least_sizes(
-            tuple(rule for rule in self.rules if self._weights[rule.name])
-        ):
+        possible = Rules(rule for rule in self.rules if self._weights[rule.name])
+        if self.rules.start not in least_sizes(possible):
             raise LanguageError("under these weights no program has any probability")
         self._capped = None
         vars(self).pop("_ending", None)
@@ -229,14 +429,13 @@ class Grammar:
     def _set_meanings(self, meanings: Mapping[str, Meaning] | None) -> None:
         self._meanings = None
         if meanings is not None:
-            checked = check_meanings(self.rules, self._by_production("meanings", meanings))
-            self._meanings = dict(zip(self.productions.names, checked, strict=True))
+            self._meanings = check_meanings(self.rules, self._by_production("meanings", meanings))
 
     @cached_property
     def _ending(self) -> tuple[float, Drawer]:
         """The probability that a derivation ends, and a drawer of those that do."""
-        weights = analysis.finishing_weights(self.rules, self._theta)
-        of_start = self.productions.nonterminals[self.rules[0].nonterminal]
+        weights = finishing_weights(self.rules, self._theta)
+        of_start = self.productions.nonterminals[self.rules.start]
         return float(weights[of_start].sum()), Drawer(self.rules, weights)
 
     def __eq__(self, other: object) -> bool:

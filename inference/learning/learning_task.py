@@ -2,49 +2,54 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from random import Random
-from typing import Any, TypeVar
+from typing import TypeVar
+
+import numpy as np
 
 from mentalese.grammar.cfg import Expression, Grammar
+from mentalese.grammar.cfg.interpreter import Interpreter
 from mentalese.grammar.cfg.meanings import Meaning, Outputs, check_inputs
 from mentalese.grammar.cfg.purity import RandomChoiceError, watched
-from mentalese.grammar.cfg.sizes import check_max_size, size_forest
+from mentalese.grammar.cfg.size_forest import check_max_size, size_forest
 from mentalese.grammar.errors import ModelError
 from mentalese.grammar.forest import Weights
-from mentalese.inference.learning.chance import Chance, Lottery, jointly, lift, unlisted
-from mentalese.inference.learning.likelihoods import LogLikelihood, OfConcept, Pointwise, Terms
 from mentalese.inference.learning.metropolis import check_log
+from mentalese.inference.learning.output_likelihoods import (
+    LogLikelihood,
+    OfConcept,
+    Pointwise,
+    Terms,
+)
+from mentalese.inference.learning.random_meanings import (
+    Distribution,
+    Enumerated,
+    jointly,
+    lift,
+    not_finite,
+)
 
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True, eq=False)
-class Problem:
+class LearningTask:
     """If `random`, every output is a distribution. `particles=None` forbids estimates."""
 
-    grammar: Grammar
-    inputs: Outputs | None
-    likelihood: Callable[[Any], float]
-    max_size: int
-    particles: int | None
-    random: bool = False
-
-    @classmethod
-    def checked(
-        cls,
+    def __init__(
+        self,
         grammar: Grammar,
-        inputs: Iterable[Any] | None,
+        inputs: Iterable[object] | None,
         likelihood: LogLikelihood,
         max_size: int | None,
         particles: int | None,
-    ) -> Problem:
+    ) -> None:
         if not isinstance(grammar, Grammar):
             raise ModelError(f"learn takes a Grammar, not a {type(grammar).__name__}")
-        given = check_inputs(list(grammar.meanings.values()), inputs)
+        given = check_inputs(grammar.meanings, inputs)
         if isinstance(likelihood, list | tuple) and all(map(callable, likelihood)):
             likelihood = Terms(likelihood)
         if not callable(likelihood):
@@ -56,30 +61,38 @@ class Problem:
             likelihood.check_count(len(given))
         if inputs is not None and isinstance(likelihood, OfConcept):
             likelihood.check_inputs(given)
-        cap = check_max_size(grammar.rules, max_size)
-        return cls(grammar, None if inputs is None else given, likelihood, cap, particles)
+        self.grammar, self.likelihood, self.particles = grammar, likelihood, particles
+        self.inputs = None if inputs is None else given
+        self.max_size = check_max_size(grammar.rules, max_size)
+        self.random = False
 
-    def solved(self, solve: Callable[[Problem], Result]) -> Result:
-        """`solve` of this problem, begun again on distributions if a meaning proves random."""
+    def solved(self, solve: Callable[[LearningTask], Result]) -> Result:
+        """`solve` of this task, begun again on distributions if a meaning proves random."""
         try:
             return solve(self)
         except RandomChoiceError:
             if self.random:
                 raise
-        return solve(replace(self, random=True))
+        lifted = copy.copy(self)
+        lifted.random = True
+        return solve(lifted)
 
-    def meanings(self) -> list[Meaning]:
-        """In the order of the rules. Call them under `no_random_choices`."""
+    def meanings(self) -> dict[str, Meaning]:
+        """Call them under `no_random_choices`."""
         named = self.grammar.meanings.items()
         if not self.random:
-            return [watched(name, meaning) for name, meaning in named]
+            return {name: watched(name, meaning) for name, meaning in named}
         exact = self.particles is None
-        return [lift(name, watched(name, m, may_vary=True), exact) for name, m in named]
+        return {name: lift(name, watched(name, m, may_vary=True), exact) for name, m in named}
+
+    def interpreter(self, inputs: Outputs | None) -> Interpreter:
+        rules = self.grammar.rules
+        return Interpreter(rules, self.meanings(), self.arguments(inputs), remember=True)
 
     def arguments(self, inputs: Outputs | None) -> Outputs:
         """`inputs` as `meanings` take them. With none, a program is run once on a placeholder."""
         plain = (None,) if inputs is None else inputs
-        return tuple(Lottery([(value, 1.0)]) for value in plain) if self.random else plain
+        return tuple(Enumerated([(value, 1.0)]) for value in plain) if self.random else plain
 
     @cached_property
     def prior(self) -> Weights:
@@ -107,28 +120,26 @@ class Problem:
         return self._mean(lambda *values: likelihood(values), outputs, rng)
 
     def outcomes(
-        self, parts: Sequence[Chance], rng: Random
+        self, parts: Sequence[Distribution], rng: Random
     ) -> tuple[Iterable[tuple[Outputs, float]], bool]:
         """Joint outcomes with their probabilities, and whether they are only draws."""
         if (cases := jointly(parts)) is not None:
             return cases, False
         if self.particles is None:
-            raise unlisted("the random choices on all inputs together")
+            raise not_finite("the random choices on all inputs together")
         draws = (tuple(part.draw(rng) for part in parts) for _ in range(self.particles))
         return [(values, 1 / self.particles) for values in draws], True
 
     def _mean(
-        self, log_term: Callable[..., float], parts: Sequence[Chance], rng: Random
+        self, log_term: Callable[..., float], parts: Sequence[Distribution], rng: Random
     ) -> tuple[float, bool]:
         cases, estimated = self.outcomes(parts, rng)
         logs = [
-            check_log(log_term(*values), "log_likelihood") + math.log(chance)
-            for values, chance in cases
-            if chance > 0
+            check_log(log_term(*values), "log_likelihood") + math.log(probability)
+            for values, probability in cases
+            if probability > 0
         ]
-        if (top := max(logs)) == -math.inf:
-            return top, estimated
-        return top + math.log(math.fsum(math.exp(log - top) for log in logs)), estimated
+        return float(np.logaddexp.reduce(logs)), estimated
 
 
 def blame_likelihood(error: Exception, program: Expression) -> None:

@@ -16,8 +16,9 @@ import torch
 from pyro.poutine.messenger import Messenger
 from pyro.poutine.util import site_is_subsample
 
+from mentalese.grammar.cfg.interpreter import call
 from mentalese.grammar.cfg.keys import strict_key
-from mentalese.grammar.cfg.meanings import Meaning, apply
+from mentalese.grammar.cfg.meanings import Meaning
 from mentalese.grammar.errors import LimitError, ModelError
 
 MAX_OUTCOMES = 10_000
@@ -27,64 +28,64 @@ _MAX_CHOICES = 200  # in one run of a meaning, which may loop until a coin lands
 _REMEMBERED = 20_000
 
 
-class Lottery:
+class Enumerated:
     """A finite distribution, from values and their probabilities."""
 
     def __init__(self, outcomes: Iterable[tuple[Any, float]]) -> None:
         merged: dict[Hashable, tuple[Any, float]] = {}
-        for value, chance in outcomes:
+        for value, probability in outcomes:
             key = strict_key(value)
-            merged[key] = value, chance + (merged[key][1] if key in merged else 0.0)
+            merged[key] = value, probability + (merged[key][1] if key in merged else 0.0)
         self.outcomes = list(merged.values())
-        self._key = frozenset((key, chance) for key, (_, chance) in merged.items())
+        self._key = frozenset((key, probability) for key, (_, probability) in merged.items())
 
     def draw(self, rng: random.Random) -> Any:
         return rng.choices(*zip(*self.outcomes, strict=True))[0]
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Lottery) and self._key == other._key
+        return isinstance(other, Enumerated) and self._key == other._key
 
     def __hash__(self) -> int:
         return hash(self._key)
 
 
-class Recipe:
+class Simulator:
     """A distribution that can only be drawn from: a meaning, and its arguments' distributions."""
 
-    def __init__(self, meaning: Meaning, children: Sequence[Chance]) -> None:
+    def __init__(self, meaning: Meaning, children: Sequence[Distribution]) -> None:
         self._meaning, self._children = meaning, children
 
     def draw(self, rng: random.Random) -> Any:
         arguments = [child.draw(rng) for child in self._children]
         with _Choices(None):
-            return _call(self._meaning, arguments)
+            return call(self._meaning, arguments)
 
 
-Chance = Lottery | Recipe
+Distribution = Enumerated | Simulator
 
 
-def jointly(parts: Sequence[Chance]) -> Iterator[tuple[tuple[Any, ...], float]] | None:
+def jointly(parts: Sequence[Distribution]) -> Iterator[tuple[tuple[Any, ...], float]] | None:
     """Every joint outcome of independent `parts`, or None if they cannot be listed."""
-    tables = [part.outcomes for part in parts if isinstance(part, Lottery)]
+    tables = [part.outcomes for part in parts if isinstance(part, Enumerated)]
     if len(tables) < len(parts) or math.prod(map(len, tables)) > MAX_OUTCOMES:
         return None
     return (
-        (tuple(value for value, _ in row), math.prod(chance for _, chance in row))
+        (tuple(value for value, _ in row), math.prod(probability for _, probability in row))
         for row in itertools.product(*tables)
     )
 
 
-def unlisted(what: str) -> LimitError:
+def not_finite(what: str) -> LimitError:
     return LimitError(f"{what} are not finite, or have more than {MAX_OUTCOMES:,} outcomes")
 
 
 def lift(name: str, meaning: Meaning, exact: bool) -> Meaning:
-    """`meaning` as a function of distributions. If `exact`, it must always give a `Lottery`."""
+    """`meaning` as a function of distributions. If `exact`, it must always give an `Enumerated`."""
     if not callable(meaning):
         return meaning
-    known: dict[Hashable, Lottery | None] = {}
+    known: dict[Hashable, Enumerated | None] = {}
 
-    def enumerated(children: Sequence[Chance]) -> Lottery | None:
+    def enumerated(children: Sequence[Distribution]) -> Enumerated | None:
         if (cases := jointly(children)) is None:
             return None
         outcomes: list[tuple[Any, float]] = []
@@ -93,40 +94,34 @@ def lift(name: str, meaning: Meaning, exact: bool) -> Meaning:
         for arguments, weight in cases:
             if (key := strict_key(arguments)) not in known:
                 known[key] = _enumerate(meaning, arguments)
-            if (lottery := known[key]) is None or len(outcomes) > MAX_OUTCOMES:
+            if (finite := known[key]) is None or len(outcomes) > MAX_OUTCOMES:
                 return None
-            outcomes += [(value, weight * chance) for value, chance in lottery.outcomes]
-        return Lottery(outcomes)
+            outcomes += [(value, weight * probability) for value, probability in finite.outcomes]
+        return Enumerated(outcomes)
 
-    def lifted(*children: Chance) -> Chance:
-        lottery = enumerated(children)
-        if lottery is None and exact:
-            raise unlisted(f"the random choices under {name}")
-        return lottery or Recipe(meaning, children)
+    def lifted(*children: Distribution) -> Distribution:
+        finite = enumerated(children)
+        if finite is None and exact:
+            raise not_finite(f"the random choices under {name}")
+        return finite or Simulator(meaning, children)
 
     return lifted
 
 
-def _call(meaning: Meaning, arguments: Sequence[Any]) -> Any:
-    results: list[Any] = []
-    apply(meaning, [arguments], results)
-    return results[0]
-
-
-def _enumerate(meaning: Meaning, arguments: Sequence[Any]) -> Lottery | None:
+def _enumerate(meaning: Meaning, arguments: Sequence[Any]) -> Enumerated | None:
     """Run `meaning` once for every way that its choices can go."""
     outcomes = []
     scripts: list[list[int]] = [[]]
     while scripts:
         try:
             with _Choices(scripts.pop()) as choices:
-                outcomes.append((_call(meaning, arguments), choices.chance))
+                outcomes.append((call(meaning, arguments), choices.probability))
         except _Endless:
             return None
         scripts += choices.untried
         if len(outcomes) + len(scripts) > MAX_OUTCOMES:
             return None
-    return Lottery(outcomes)
+    return Enumerated(outcomes)
 
 
 class _Endless(BaseException):
@@ -145,7 +140,7 @@ class _Choices(Messenger):
         self._script = script
         self._taken: list[int] = []
         self.untried: list[list[int]] = []
-        self.chance = 1.0
+        self.probability = 1.0
 
     def _pyro_sample(self, site: dict[str, Any]) -> None:
         site["stop"] = True
@@ -172,16 +167,16 @@ class _Choices(Messenger):
         picks = [self._choose(column, script) for column in columns.tolist()]
         return torch.stack([options[pick, at] for at, pick in enumerate(picks)]).reshape(shape)
 
-    def _choose(self, chances: list[float], script: list[int]) -> int:
+    def _choose(self, probabilities: list[float], script: list[int]) -> int:
         if len(self._taken) >= _MAX_CHOICES:
             raise _Endless
         if len(self._taken) < len(script):
             pick = script[len(self._taken)]
         else:
-            pick, *others = (at for at, chance in enumerate(chances) if chance > 0)
+            pick, *others = (at for at, probability in enumerate(probabilities) if probability > 0)
             self.untried += [[*self._taken, other] for other in others]
         self._taken.append(pick)
-        self.chance *= chances[pick] / math.fsum(chances)
+        self.probability *= probabilities[pick] / math.fsum(probabilities)
         return pick
 
 

@@ -4,26 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from mentalese.grammar.cfg import analysis
-from mentalese.grammar.cfg.building import FIRST_RULE, JOIN, Builder, Edge, edge
-from mentalese.grammar.cfg.limits import MAX_SIZE
+from mentalese.grammar.cfg.forest_builder import FIRST_RULE, JOIN, Builder, Edge, edge
+from mentalese.grammar.cfg.rule_analysis import largest_size, least_sizes
 from mentalese.grammar.cfg.rules import Expression, Rules
 from mentalese.grammar.errors import ModelError, whole_number
 from mentalese.grammar.forest import EMPTY, PASS, UNIT, Forest, Numbering
 
+MAX_SIZE = 1_000
 ALL_SIZES = 0
 """The position of the root that holds every program of a size forest."""
 
 
 def check_max_size(rules: Rules, max_size: int | None) -> int:
     """The size of the largest program to consider. A finite grammar needs no cap."""
-    largest = analysis.largest_size(rules)
+    largest = largest_size(rules)
     if max_size is None:
         if largest > MAX_SIZE:
             raise ModelError("the grammar has programs of any size, so max_size must be given")
         return int(largest)
     cap = whole_number("max_size", max_size, 1, MAX_SIZE, ModelError)
-    smallest = analysis.least_sizes(rules)[rules[0].nonterminal]
+    smallest = least_sizes(rules)[rules.start]
     if cap < smallest:
         raise ModelError(f"max_size is {cap}, but the smallest program has size {smallest}")
     return int(min(cap, largest))
@@ -32,10 +32,9 @@ def check_max_size(rules: Rules, max_size: int | None) -> int:
 def size_forest(rules: Rules, max_size: int) -> Forest:
     """Root s holds the programs of size s, and root `ALL_SIZES` holds them all."""
     builder = Builder(rules)
-    groups = analysis.by_nonterminal(rules)
     # For a run of nonterminals, the node of each summed size that they can have.
     nodes: dict[tuple[str, ...], dict[int, int]] = {(): {0: UNIT}}
-    nodes |= {(name,): {} for name in groups}
+    nodes |= {(name,): {} for name in rules.by_nonterminal}
     runs = dict.fromkeys(rule.children[:n] for rule in rules for n in range(2, len(rule.children)))
     nodes |= {run: {} for run in runs}
 
@@ -47,7 +46,7 @@ def size_forest(rules: Rules, max_size: int) -> Forest:
         return [edge(label, node, lasts[size - s]) for s, node in earlier if size - s in lasts]
 
     for size in range(1, max_size + 1):
-        for name, members in groups.items():
+        for name, members in rules.by_nonterminal.items():
             ways = [
                 e for at in members for e in edges(FIRST_RULE + at, rules[at].children, size - 1)
             ]
@@ -56,7 +55,7 @@ def size_forest(rules: Rules, max_size: int) -> Forest:
         for run in runs:
             if ways := edges(JOIN, run, size):
                 nodes[run][size] = builder.node(ways)
-    tops = nodes[rules[0].nonterminal,]
+    tops = nodes[rules.start,]
     everything = builder.node([(PASS, node, UNIT) for node in tops.values()])
     return builder.forest([everything, *(tops.get(s, EMPTY) for s in range(1, max_size + 1))])
 

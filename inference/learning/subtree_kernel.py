@@ -12,13 +12,14 @@ import numpy as np
 import torch
 from pyro.infer.mcmc.mcmc_kernel import MCMCKernel
 
-from mentalese.grammar.cfg.drawing import Code
+from mentalese.grammar.cfg.drawing import Drawer
 from mentalese.grammar.cfg.purity import no_random_choices
-from mentalese.grammar.cfg.sizes import ALL_SIZES
+from mentalese.grammar.cfg.rules import Code
+from mentalese.grammar.cfg.size_forest import ALL_SIZES
 from mentalese.grammar.errors import DataError
+from mentalese.inference.learning.learning_task import LearningTask
 from mentalese.inference.learning.metropolis import accepts
-from mentalese.inference.learning.problem import Problem
-from mentalese.inference.learning.scoring import Scored, Scorer
+from mentalese.inference.learning.program_scores import Scored, Scorer
 from mentalese.inference.parallel import step
 
 Params = dict[str, torch.Tensor]
@@ -38,23 +39,25 @@ class SubtreeKernel(MCMCKernel):
     """
 
     def __init__(
-        self, problem: Problem, batches: Sequence[int], temperatures: Sequence[float], seed: int
+        self, task: LearningTask, batches: Sequence[int], temperatures: Sequence[float], seed: int
     ) -> None:
         self.transforms: dict[str, Any] = {}  # the driver reads this when sampling has ended
-        self._problem, self._batches, self._seed = problem, batches, seed
+        self._task, self._batches, self._seed = task, batches, seed
         self._powers = [1 / temperature for temperature in temperatures]
-        rules = problem.grammar.rules
+        rules = task.grammar.rules
         self._nonterminal = {chr(at): rule.nonterminal for at, rule in enumerate(rules)}
+        self._drawer = Drawer(rules, np.exp(task.grammar.productions.log_theta()))
         self._guard = no_random_choices()
 
     def setup(self, warmup_steps: int, *args: Any, **kwargs: Any) -> None:
         rng = random.Random(self._seed)
         self._uniform = rng.random
-        self.scorer = Scorer(self._problem, rng)
+        self.scorer = Scorer(self._task, rng)
         self._warmup_calls, self._calls = warmup_steps, 0
         with self._guard:
             self._replicas = [self._start()] * len(self._powers)
-        self._forget()
+        self.visits: Counter[Code] = Counter()
+        self.moves = self.swaps = 0
 
     @property
     def initial_params(self) -> Params:
@@ -64,7 +67,7 @@ class SubtreeKernel(MCMCKernel):
 
     def sample(self, params: Params) -> Params:
         if self._calls == self._warmup_calls:
-            self._forget()
+            self.visits, self.moves, self.swaps = Counter(), 0, 0
         replicas, visits, move = self._replicas, self.visits, self._move
         heated = range(1, len(replicas))
         with self._guard:
@@ -82,48 +85,41 @@ class SubtreeKernel(MCMCKernel):
         step()
         return self.initial_params
 
-    def _forget(self) -> None:
-        self.visits: Counter[Code] = Counter()
-        self.moves = self.swaps = 0
-
     def _move(self, old: Scored, power: float) -> Scored:
-        code, ends, log_prior, log_likelihood = old
-        size, uniform, scorer = len(code), self._uniform, self.scorer
+        code, ends, _, old_log_likelihood = old
+        size, uniform = len(code), self._uniform
         at = int(uniform() * size)
         end = ends[at]
-        room = self._problem.max_size - size + end - at
-        subtree = scorer.drawer.draw(self._nonterminal[code[at]], room, uniform)
+        room = self._task.max_size - size + end - at
+        subtree = self._drawer.draw(self._nonterminal[code[at]], room, uniform)
         if subtree is None:
             return old  # the prior is zero past the cap
-        new = scorer.score(code[:at] + subtree + code[end:])
-        gain = new.log_prior - log_prior + power * (new.log_likelihood - log_likelihood)
-        # Either way: pick the node, then draw the subtree. Whole priors can stand for those of
-        # the subtrees, because the rest of the program is the same in both.
-        forward = new.log_prior - math.log(size)
-        backward = log_prior - math.log(len(new.code))
-        return new if accepts(gain, forward, backward, uniform()) else old
+        new = self.scorer.score(code[:at] + subtree + code[end:])
+        # The subtree is drawn from the prior, so the ratio of priors cancels that of the draws.
+        log_likelihood_ratio = power * (new.log_likelihood - old_log_likelihood)
+        log_node_choice_ratio = math.log(size / len(new.code))
+        return new if accepts(log_likelihood_ratio + log_node_choice_ratio, uniform()) else old
 
     def _swap(self) -> None:
         replicas, powers = self._replicas, self._powers
         cold = int(self._uniform() * (len(replicas) - 1))
         hot = cold + 1
-        difference = replicas[hot].log_likelihood - replicas[cold].log_likelihood
-        if accepts((powers[cold] - powers[hot]) * difference, 0.0, 0.0, self._uniform()):
+        log_likelihood_ratio = replicas[hot].log_likelihood - replicas[cold].log_likelihood
+        power_gap = powers[cold] - powers[hot]
+        if accepts(power_gap * log_likelihood_ratio, self._uniform()):
             replicas[cold], replicas[hot] = replicas[hot], replicas[cold]
             self.swaps += 1
 
     def _start(self) -> Scored:
         """A draw from the prior that the data do not rule out."""
-        prior, scorer = self._problem.prior, self.scorer
-        start, cap = self._problem.grammar.rules[0].nonterminal, self._problem.max_size
+        prior, rules = self._task.prior, self._task.grammar.rules
         rng = np.random.default_rng(self._seed)
         tries = max(sum(self._batches), _LEAST_TRIES)
         for _ in range(tries):
             # The forest is slower to draw from, but it never passes the cap.
-            code = scorer.drawer.draw(start, cap, self._uniform) or scorer.drawer.encode(
-                prior.forest.program(prior.sample(ALL_SIZES, rng))
-            )
-            if (scored := scorer.score(code)).log_likelihood > -math.inf:
+            code = self._drawer.draw(rules.start, self._task.max_size, self._uniform)
+            code = code or rules.encode(prior.forest.program(prior.sample(ALL_SIZES, rng)))
+            if (scored := self.scorer.score(code)).log_likelihood > -math.inf:
                 return scored
         raise DataError(
             f"none of {tries:,} programs drawn from the prior can have produced the data, "

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from mentalese.grammar.cfg.rules import Expression, Rules
+from mentalese.grammar.cfg.rules import Expression, Rule, Rules
 from mentalese.grammar.forest import EMPTY, UNIT, Forest, Label, Labels, assemble
 
 JOIN = 1
@@ -25,7 +25,7 @@ def labels_of(rules: Rules) -> Labels:
     return Labels.of([Label(partial(_join, ())), *named], len(rules))
 
 
-def _join(head: Rules, left: Expression | None, right: Expression | None) -> Expression:
+def _join(head: tuple[Rule, ...], left: Expression | None, right: Expression | None) -> Expression:
     return Expression(head + (left.rules if left else ()) + (right.rules if right else ()))
 
 

@@ -28,10 +28,9 @@ def least(rules: Rules, cost: Callable[[Rule], int]) -> dict[str, int]:
 
 def most(rules: Rules, cost: Callable[[Rule], int]) -> dict[str, float]:
     """The greatest summed cost for each nonterminal, or infinity if it can reach a recursion."""
-    groups = by_nonterminal(rules)
-    worst = dict.fromkeys(groups, math.inf)
-    for _ in groups:
-        for name, members in groups.items():
+    worst = dict.fromkeys(rules.by_nonterminal, math.inf)
+    for _ in worst:
+        for name, members in rules.by_nonterminal.items():
             worst[name] = max(
                 cost(rules[at]) + sum(worst[child] for child in rules[at].children)
                 for at in members
@@ -45,32 +44,19 @@ def least_sizes(rules: Rules) -> dict[str, int]:
 
 def largest_size(rules: Rules) -> float:
     """The size of the largest program: infinity for a recursive grammar."""
-    return most(rules, lambda rule: 1)[rules[0].nonterminal]
-
-
-def by_nonterminal(rules: Rules) -> dict[str, list[int]]:
-    """The positions of each nonterminal's rules."""
-    groups: dict[str, list[int]] = {}
-    for at, rule in enumerate(rules):
-        groups.setdefault(rule.nonterminal, []).append(at)
-    return groups
-
-
-def reachable(rules: Rules, start: str) -> set[str]:
-    found, fresh = set[str](), {start}
-    while fresh:
-        found |= fresh
-        fresh = {child for rule in rules if rule.nonterminal in fresh for child in rule.children}
-        fresh -= found
-    return found
+    return most(rules, lambda rule: 1)[rules.start]
 
 
 def useful(rules: Rules, start: str) -> Rules:
     """The rules that some program of `start` uses."""
     finishing = least_sizes(rules)
-    alive = tuple(rule for rule in rules if all(child in finishing for child in rule.children))
-    used = reachable(alive, start)
-    return tuple(rule for rule in alive if rule.nonterminal in used)
+    alive = [rule for rule in rules if all(child in finishing for child in rule.children)]
+    reached, fresh = set[str](), {start}
+    while fresh:
+        reached |= fresh
+        fresh = {child for rule in alive if rule.nonterminal in fresh for child in rule.children}
+        fresh -= reached
+    return Rules(rule for rule in alive if rule.nonterminal in reached)
 
 
 def printed_length(rule: Rule) -> int:
@@ -97,7 +83,7 @@ def finishing_weights(rules: Rules, theta: Floats) -> Floats:
 
     Their sums are the least solution of q = f(q), which Newton's method reaches from zero.
     """
-    row = {name: at for at, name in enumerate(by_nonterminal(rules))}
+    row = {name: at for at, name in enumerate(rules.by_nonterminal)}
     parents = [row[rule.nonterminal] for rule in rules]
     children = [[row[child] for child in rule.children] for rule in rules]
     ends = np.zeros(len(row))
@@ -120,7 +106,7 @@ def terminating(rules: Rules, log_theta: Floats) -> Floats:
 
     These are the weights given that the derivation ends. `log_theta` may have leading axes.
     """
-    names = list(by_nonterminal(rules))
+    names = list(rules.by_nonterminal)
     parents = np.array([[rule.nonterminal == name for name in names] for rule in rules]) * 1.0
     children = np.array([[rule.children.count(name) for name in names] for rule in rules])
     rows = log_theta.reshape(-1, len(rules)).copy()

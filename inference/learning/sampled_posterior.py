@@ -1,0 +1,171 @@
+"""The posterior as Markov chains see it."""
+
+from __future__ import annotations
+
+import heapq
+import math
+import numbers
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from pyro.infer import MCMC
+from pyro.ops.stats import split_gelman_rubin
+from scipy.special import softmax
+
+from mentalese.grammar.arrays import Floats
+from mentalese.grammar.cfg import Expression
+from mentalese.grammar.cfg.meanings import Outputs
+from mentalese.grammar.cfg.rules import Code
+from mentalese.grammar.errors import ModelError, whole_number
+from mentalese.inference.learning.learning_task import LearningTask
+from mentalese.inference.learning.program_posterior import Posterior, WeightedOutputs
+from mentalese.inference.learning.program_scores import BEST_KEPT, Scored
+from mentalese.inference.learning.subtree_kernel import SubtreeKernel
+from mentalese.inference.parallel import run_tasks, seeded, seeds
+
+_MAX_DRAWS = 1_000  # kept in the trace, for each chain
+_WARMUP_CALLS = 100
+_SLOW_STEPS = 2_000_000  # enough to repay starting workers, and to deserve a progress bar
+_MAX_R_HAT = 1.05
+_MAX_MISPLACED = 0.1
+
+
+class ChainSettings:
+    """The sampler's options, as `learn` names them."""
+
+    def __init__(
+        self, steps: int, warmup: int | None, chains: int, ladder: Iterable[float], jobs: int | None
+    ) -> None:
+        count = partial(whole_number, error=ModelError)
+        self.steps, self.chains = count("steps", steps, 1), count("chains", chains, 1)
+        self.jobs = jobs
+        self.warmup = self.steps // 10 if warmup is None else count("warmup", warmup, 0)
+        self.temperatures = rungs = list(ladder) if isinstance(ladder, Iterable) else []
+        finite = all(isinstance(t, numbers.Real) and math.isfinite(t) for t in rungs)
+        if not finite or rungs[:1] != [1] or rungs != sorted(set(rungs)):
+            raise ModelError(f"temperatures must rise from 1, as (1, 2, 4) does, not {ladder!r}")
+
+
+class Chain(NamedTuple):
+    """What one chain found."""
+
+    draws: dict[str, Floats]
+    visits: Counter[Code]
+    best: list[Scored]
+    moves: int
+    swaps: int
+    estimated: bool
+
+
+def run_chains(task: LearningTask, settings: ChainSettings, seed: int) -> list[Chain]:
+    batches = _shares(settings.warmup, _WARMUP_CALLS)
+    batches += _shares(settings.steps, min(settings.steps, _MAX_DRAWS))
+    slow = sum(batches) * settings.chains * len(settings.temperatures) >= _SLOW_STEPS
+    return run_tasks(
+        partial(_run_chain, task, batches, settings.temperatures),
+        seeds(seed, settings.chains),
+        jobs=settings.jobs,
+        slow=slow,
+        progress="learning" if slow else None,
+        steps=len(batches),
+    )
+
+
+def _run_chain(task: LearningTask, batches: list[int], ladder: Sequence[float], seed: int) -> Chain:
+    kernel = SubtreeKernel(task, batches, ladder, seed)
+    kept = len(batches) - _WARMUP_CALLS
+    mcmc = MCMC(kernel, kept, _WARMUP_CALLS, disable_progbar=True, disable_validation=None)
+    with seeded(seed):
+        mcmc.run()
+    draws = {name: values.numpy() for name, values in mcmc.get_samples().items()}
+    scorer = kernel.scorer
+    return Chain(draws, kernel.visits, scorer.best(), kernel.moves, kernel.swaps, scorer.estimated)
+
+
+def _shares(total: int, parts: int) -> list[int]:
+    """Whole numbers, as equal as can be, that add up to `total`."""
+    return [(total + part) // parts for part in range(parts)]
+
+
+class SampledPosterior(Posterior):
+    """A program's probability is its share of the steps after warm-up, over all chains.
+
+    `acceptance_rate` is the share of steps that proposed another program and took it, and
+    `swap_rate` the share at which two temperatures traded theirs.
+    """
+
+    def __init__(self, task: LearningTask, seed: int, settings: ChainSettings) -> None:
+        super().__init__(task, seed)
+        self._chains = run_chains(task, settings, seed)
+        self._rules = self.grammar.rules
+        self._visits = sum((chain.visits for chain in self._chains), Counter[Code]())
+        self._steps = settings.steps * settings.chains
+        self._summary = f"{self._steps:,} samples from {settings.chains} chain(s)"
+        seen = {scored.code: scored for chain in self._chains for scored in chain.best}
+        self._seen = heapq.nlargest(BEST_KEPT, seen.values(), key=lambda scored: scored.score)
+        self.acceptance_rate = sum(chain.moves for chain in self._chains) / self._steps
+        self.swap_rate = sum(chain.swaps for chain in self._chains) / self._steps
+
+    @cached_property
+    def trace(self) -> Any:
+        """For ArviZ: `log_posterior`, which is the score, and `size`, at evenly spaced steps."""
+        # Imported here because ArviZ takes seconds to load.
+        from mentalese.inference.traces import draws, make_trace
+
+        variables = {
+            "log_posterior": ((), self._draws("log_posterior")),
+            "size": ((), self._draws("size").astype(int)),
+        }
+        return make_trace({"posterior": draws(variables)})
+
+    def probability(self, program: Expression | str) -> float:
+        return self._visits[self._rules.encode(self.grammar.expression(program))] / self._steps
+
+    def signs_of_trouble(self) -> list[str]:
+        """What suggests that the chains have not converged. `learn` warns of these.
+
+        Returns
+        -------
+        list of str
+            A phrase for each sign.
+
+        Examples
+        --------
+        >>> one = mt.Grammar('s: "1"', meanings={"s": lambda: 1})
+        >>> flat = lambda value: 0.0
+        >>> mt.learn(one, log_likelihood=flat, method="mh", steps=10).signs_of_trouble()
+        []
+        """
+        signs = []
+        for name in ("log_posterior", "size"):
+            # Programs of equal score differ by rounding, which is no sign of anything.
+            values = self._draws(name).round(6)
+            if values.shape[1] >= 4 and np.ptp(values) > 0:
+                r_hat = float(split_gelman_rubin(torch.from_numpy(values)))
+                if r_hat > _MAX_R_HAT:
+                    signs.append(f"R-hat of {name} is {r_hat:.2f}")
+        # Scores give the true ratios among the programs seen. R-hat misses modes of equal score.
+        shares = np.array([self._visits[scored.code] for scored in self._seen]) / self._steps
+        due = softmax([scored.score for scored in self._seen]) * shares.sum()
+        misplaced = np.abs(shares - due).sum() / 2
+        if misplaced > _MAX_MISPLACED and not any(chain.estimated for chain in self._chains):
+            signs.append(f"{misplaced:.0%} of the samples are out of proportion to the scores")
+        return signs
+
+    def _draws(self, name: str) -> Floats:
+        return np.stack([chain.draws[name] for chain in self._chains])
+
+    def most_probable(self, k: int = 1) -> list[tuple[Expression, float]]:
+        common = self._visits.most_common(whole_number("k", k, 1))
+        return [(self._rules.decode(code), visits / self._steps) for code, visits in common]
+
+    def _best(self, k: int) -> list[tuple[Expression, float, float]]:
+        return [(self._rules.decode(s.code), s.log_prior, s.log_likelihood) for s in self._seen[:k]]
+
+    def _outputs(self, task: LearningTask, inputs: Outputs | None) -> WeightedOutputs:
+        interpreter = task.interpreter(inputs)
+        return ((interpreter.run(code), n / self._steps) for code, n in self._visits.items())
