@@ -53,7 +53,7 @@ def mixing_problems(trace: Trace, summary: pd.DataFrame) -> Iterator[str]:
     groups = groups_of(trace)
     posterior = groups["posterior"]
     tables = [summary]
-    for name in set(posterior.data_vars) - {"theta", "lapse"}:
+    for name in set(posterior.data_vars) - {"theta"}:
         values = posterior[name].values.reshape(*posterior[name].shape[:2], -1)
         index = pd.Index([name] * values.shape[-1])
         tables.append(summarise(values, index, ranked=None, mcmc=True))

@@ -2,128 +2,75 @@
 
 from __future__ import annotations
 
-import html
-import itertools
-import math
 import os
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from dataclasses import fields
 
-import numpy as np
 import pandas as pd
 
-from mentalese.grammar.arrays import Floats
-from mentalese.grammar.errors import ModelError, unknown, whole_number
-from mentalese.grammar.forest import Ranking, Weights
-from mentalese.grammar.productions import LAPSE
-from mentalese.grammar.sequences.alphabet import Alphabet
-from mentalese.grammar.sequences.language_file import language as sequence_language
 from mentalese.grammar.sequences.points import PointsLike, Start
-from mentalese.inference import diagnostics
-from mentalese.inference.forecasts import Forecaster
-from mentalese.inference.responses import response_grid
+from mentalese.inference.analysis import predictions
+from mentalese.inference.analysis.checks import PredictiveCheck, posterior_check
+from mentalese.inference.analysis.comparison import pointwise_loo
+from mentalese.inference.analysis.selection import Selection, select
+from mentalese.inference.io import storage
+from mentalese.inference.result import Result
+from mentalese.inference.run import run
 from mentalese.inference.settings import Settings
-from mentalese.inference.traces import Trace
 from mentalese.model.data.base import Data
-from mentalese.model.likelihoods.registry import AnyLanguage
-from mentalese.model.observations import Observations
-from mentalese.model.priors.weights import Prior
-
-if TYPE_CHECKING:
-    from mentalese.inference.analysis.checks import PredictiveCheck
-    from mentalese.inference.analysis.selection import Selection
-
-_PREDICTION_DRAWS = 400
+from mentalese.model.likelihoods.base import Statistics
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Fit:
+class Fit(Result):
     """The posterior over θ, with all that made it. `mentalese.fit` and `load` return one.
 
-        fit = mt.fit("amalric2017:adults", language="geo+adhoc")
-        fit.summary()            # a row for each production
-        az.plot_rank(fit.trace)  # any of ArviZ's diagnostics
-        fit.programs(k=3)        # what each trial most probably was
-        fit.select().language    # without the productions that people do not use
+    Parameters
+    ----------
+    trace : InferenceData or DataTree
+        The draws, which ArviZ reads.
+    data : Sequences, Clicks, Strings, Concepts or Judgements
+        What was fitted.
+    settings : Settings
+        The arguments of `fit`, with every default filled in.
+    modes : DataFrame
+        The modes found before NUTS or SVI, the best first.
+    versions : dict
+        The version of each library.
+    notes : tuple of str
+        What a reader must know about the data.
+    warnings : tuple of str
+        What is wrong with the sampling.
+    unscorable : str, optional
+        Why a model of your own cannot predict single responses, if it cannot.
 
-    `modes` lists the modes found before NUTS or SVI, `warnings` what is wrong with the
-    sampling, and `notes` what a reader must know about the data.
+    Examples
+    --------
+    >>> fit = mt.fit(["0011", "0101"], "binary", draws=20, warmup=10, progress=False)
+    >>> fit.trace.posterior["theta"].dims
+    ('chain', 'draw', 'production')
     """
 
-    trace: Trace
-    data: Data
-    settings: Settings
-    modes: pd.DataFrame
-    versions: Mapping[str, str]
-    notes: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
-
-    @property
-    def language(self) -> AnyLanguage:
-        return self.settings.language
-
-    @property
-    def prior(self) -> Prior:
-        return self.settings.prior
-
-    @property
-    def theta(self) -> pd.Series:
-        """The posterior mean of each production's weight."""
-        means = self.trace.posterior["theta"].mean(("chain", "draw")).values
-        return pd.Series(means, self._index, name="mean")
-
-    @cached_property
-    def observations(self) -> Observations:
-        """The data as the model took it. Its `table` has the rows of the trace's `observation`."""
-        return self.settings.observe(self.data)
-
-    def summary(self) -> pd.DataFrame:
-        """A row for each production and the lapse; `low` and `high` bound the central 95%."""
-        return self._summary.copy()
-
-    def families(self) -> pd.DataFrame:
-        """A row for each family of productions, with their summed weight."""
-        theta, families = self.trace.posterior["theta"].values, self.language.productions.families
-        sums = np.column_stack([theta[..., at].sum(axis=-1).ravel() for at in families.values()])
-        table = diagnostics.interval_table(sums, pd.Index(families, name="family"))
-        return table.assign(productions=[len(members) for members in families.values()])
-
-    def individuals(self) -> pd.DataFrame:
-        """Under a hierarchical prior, a row for each person or group and each production."""
-        values = self._individual_theta()
-        labels = [values["individual"].values, self._index]
-        index = pd.MultiIndex.from_product(labels, names=[self.prior.owner_column, "production"])
-        return diagnostics.interval_table(values.values.reshape(-1, len(index)), index)
-
     def programs(self, k: int = 1, *, most: int | None = None) -> pd.DataFrame:
-        """The k most probable programs of each distinct observation, at the posterior mean of θ.
+        """The most probable programs of each distinct observation, at the posterior mean of θ.
 
-        `most` keeps to that many of the most frequent observations.
+        Parameters
+        ----------
+        k : int
+            How many programs to give for each.
+        most : int, optional
+            Keep to this many of the most frequent observations.
+
+        Returns
+        -------
+        DataFrame
+            Each observation, with a program's `rank`, text, `size` and `probability`.
+
+        Examples
+        --------
+        >>> fit = mt.fit(["0011", "0101"], "binary", draws=20, warmup=10, progress=False)
+        >>> fit.programs(k=2)["rank"].tolist()
+        [1, 2, 1, 2]
         """
-        observed, k = self.observations, whole_number("k", k, 1)
-        if not observed.has_programs:
-            raise ModelError(f"under {observed.likelihood}, no one program explains an observation")
-        theta = self._individual_theta() if observed.space.owners else self.trace.posterior["theta"]
-        with np.errstate(divide="ignore"):
-            log_theta = np.log(theta.mean(("chain", "draw")).values).ravel()
-        forest = observed.forest
-        ranking, totals = (
-            Ranking.by_weight(forest, log_theta),
-            Weights(forest, log_theta).log_totals,
-        )
-        chosen = observed.table["count"].sort_values(ascending=False, kind="stable").index[:most]
-        found = []
-        for row, root in zip(chosen, observed.explains[chosen, 0], strict=True):
-            for rank, (cost, edges) in enumerate(itertools.islice(ranking.ranked(root), k), 1):
-                program = forest.program(edges)
-                share = math.exp(-cost - totals[root])
-                start = getattr(program, "start", None)
-                found.append((row, rank, str(program), program.size, share, start))
-        columns = ["row", "rank", "program", "size", "probability", "start"]
-        best = pd.DataFrame(found, columns=columns).set_index("row").dropna(axis=1, how="all")
-        return observed.in_symbols(observed.table.join(best, how="right").reset_index(drop=True))
+        return predictions.program_table(self, k, most)
 
     def predict(
         self,
@@ -133,8 +80,31 @@ class Fit:
         start: Start | None = None,
         individual: str | None = None,
     ) -> pd.DataFrame:
-        """The posterior probability of each next point, lapse included, at the horizon `length`."""
-        return self._forecaster(start, individual).next_point(prefix, length)
+        """The posterior probability of each next point, under the likelihood that was fitted.
+
+        Parameters
+        ----------
+        prefix : str or sequence of int
+            The points so far: text in the data's symbols, or numbers from 0.
+        length : int
+            The horizon: how many points the whole sequence has.
+        start : "first", "any" or int, optional
+            Where programs run from; by default as in the fit.
+        individual : str, optional
+            Under a hierarchical prior, whose θ to use; by default the shared one.
+
+        Returns
+        -------
+        DataFrame
+            The columns `point` and `probability`.
+
+        Examples
+        --------
+        >>> fit = mt.fit(["0101"] * 20, "binary", draws=20, warmup=10, progress=False)
+        >>> int(fit.predict("010", length=4)["probability"].idxmax())
+        1
+        """
+        return predictions.forecaster(self, start, individual).next_point(prefix, length)
 
     def surprise(
         self,
@@ -144,32 +114,81 @@ class Fit:
         start: Start | None = None,
         individual: str | None = None,
     ) -> pd.DataFrame:
-        """Bits of surprise at each position after the first. `length` is the horizon."""
-        return self._forecaster(start, individual).surprise(sequence, length)
+        """Bits of surprise at each position of a sequence, given the points before it.
+
+        Parameters
+        ----------
+        sequence : str or sequence of int
+            Text in the data's symbols, or numbers from 0.
+        length : int, optional
+            The horizon; by default the sequence's length.
+        start : "first", "any" or int, optional
+            Where programs run from; by default as in the fit.
+        individual : str, optional
+            Under a hierarchical prior, whose θ to use; by default the shared one.
+
+        Returns
+        -------
+        DataFrame
+            The columns `position`, `point` and `bits`, which is NaN at the first position.
+
+        Examples
+        --------
+        >>> fit = mt.fit(["0101"] * 20, "binary", draws=20, warmup=10, progress=False)
+        >>> int(fit.surprise("0100").set_index("position")["bits"].idxmax())
+        4
+        """
+        return predictions.forecaster(self, start, individual).surprise(sequence, length)
 
     def responses(self, data: Data | None = None) -> pd.DataFrame:
-        """For clicks or judgements, each possible response's `observed` and `predicted` share.
+        """For clicks or judgements, how often each response was given and how often it should be.
 
-        `data` is the fit's own unless other is given, such as some that was held out.
+        Parameters
+        ----------
+        data : Clicks or Judgements, optional
+            Other data to predict, such as some that was held out; by default the fit's own.
+
+        Returns
+        -------
+        DataFrame
+            A row for each possible response to each thing shown, with its `count` and its
+            `observed` and `predicted` shares.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> clicks = pd.DataFrame({"prefix": "01", "response": [0, 1], "count": [6, 2]})
+        >>> fit = mt.fit(clicks, "binary", method="svi", warmup=10, draws=10, progress=False)
+        >>> fit.responses()["observed"].tolist()
+        [0.75, 0.25]
         """
-        own = self.data if data is None else data
-        grid, observed, probabilities = response_grid(own, self.settings)
-        draws = self.parameter_draws(_PREDICTION_DRAWS, observed.space.owners or None)
-        predicted = sum(probabilities(*draw) for draw in zip(*draws, strict=True)) / len(draws[1])
-        counts = grid["count"].to_numpy().reshape(np.shape(predicted))
-        shares = counts / np.where(counts.any(axis=1), counts.sum(axis=1), np.nan)[:, None]
-        return grid.assign(observed=shares.ravel(), predicted=np.ravel(predicted))
+        return predictions.response_table(self, self.data if data is None else data)
 
     def check(
-        self,
-        *,
-        statistics: Mapping[str, Callable[[Any], float]] | None = None,
-        draws: int = 200,
-        seed: int = 0,
+        self, *, statistics: Statistics | None = None, draws: int = 200, seed: int = 0
     ) -> PredictiveCheck:
-        """A posterior predictive check: statistics of the data beside those of replicates."""
-        from mentalese.inference.analysis.checks import posterior_check
+        """A posterior predictive check: statistics of the data beside those of replicates.
 
+        Parameters
+        ----------
+        statistics : dict of functions, optional
+            Each takes a data set and returns a number. The likelihood has defaults.
+        draws : int
+            How many replicates to draw.
+        seed : int
+            The same seed gives the same replicates.
+
+        Returns
+        -------
+        PredictiveCheck
+            Its `table` has a row for each statistic.
+
+        Examples
+        --------
+        >>> fit = mt.fit(["0011", "0101"], "binary", draws=20, warmup=10, progress=False)
+        >>> float(fit.check(statistics={"trials": len}, draws=5).table.loc["trials", "mean"])
+        2.0
+        """
         return posterior_check(self, statistics, draws, seed)
 
     def select(
@@ -181,98 +200,84 @@ class Fit:
         by: str | None = None,
         jobs: int | None = None,
         progress: bool = False,
-    ) -> Selection:
-        """Judge each production, and prune those below `threshold` (half an equal share).
+    ) -> Selection[Fit]:
+        """Judge each production, and prune those that people do not use.
 
-        `control` adds the weights that random data gets. `costs` adds, under a normalised
-        likelihood, what dropping each production costs when each label of `by` is held out.
+        Parameters
+        ----------
+        threshold : float, optional
+            The weight below which a production is dropped; by default half an equal share.
+        control : bool
+            Add the weights that random data gets.
+        costs : bool
+            Under a normalised likelihood, add what dropping each production costs in prediction.
+        by : str, optional
+            The column whose labels are held out for those costs.
+        jobs : int, optional
+            The number of workers, -1 for all cores. It does not change the result.
+        progress : bool
+            Show progress bars.
+
+        Returns
+        -------
+        Selection
+            The verdicts in `table`, and the pruned `language`.
+
+        Examples
+        --------
+        >>> fit = mt.fit(["0123"] * 30, "geo", draws=50, warmup=20, progress=False)
+        >>> "+3" in fit.select(control=False).table.index
+        True
         """
-        from mentalese.inference.analysis.selection import select
 
-        return select(self, threshold, control, costs, by, jobs, progress)
+        def refit(data: Data) -> Fit:
+            return run_fit(data, self.settings, jobs=jobs, progress=progress)
+
+        return select(self, threshold, refit if control else None, costs, by, jobs, progress)
 
     def loo(self) -> pd.DataFrame:
-        """ArviZ's leave-one-out estimate for one trial of each distinct observation.
+        """ArviZ's estimate of how well each trial is predicted when it is left out.
 
-        The total is `elpd` weighted by `count`. `az.loo(fit.trace)` alone ignores the counts.
+        Returns
+        -------
+        DataFrame
+            A row for each distinct observation, with the `elpd` and `pareto_k` of one trial of it.
+            The total is `elpd` weighted by `count`.
+
+        Examples
+        --------
+        >>> words = mt.Grammar('s: "a" -> a | "b" -> b')
+        >>> fit = mt.fit(mt.Strings.of(["a", "b"], count=[9, 9]), words, draws=50, progress=False)
+        >>> fit.loo()["elpd"].round(0).tolist()
+        [-1.0, -1.0]
         """
-        from mentalese.inference.analysis.comparison import pointwise_loo
-
         return pointwise_loo(self)
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the fit to a folder, all of it or none. Other results there need `overwrite`."""
-        from mentalese.inference.io.storage import save
+        """Write the fit to a folder, all of it or none.
 
-        save(self, folder, overwrite)
+        Parameters
+        ----------
+        folder : str or path
+            Where to write. `mentalese.load` reads it.
+        overwrite : bool
+            Replace other results in that folder.
 
-    def parameter_draws(
-        self, most: int, individual: str | tuple[str, ...] | None = None
-    ) -> tuple[Floats, Floats]:
-        """Up to `most` evenly spaced draws of log θ and the lapse: shared, or of individuals."""
-        if individual is None:
-            log_theta = self.trace["unconstrained_posterior"]["log_theta"].values
-        else:
-            theta = self._individual_theta()
-            labels = theta["individual"].values.tolist()
-            wanted = list(individual) if isinstance(individual, tuple) else individual
-            for stranger in set(np.atleast_1d(wanted).tolist()) - set(labels):
-                raise ModelError(unknown(str(self.prior.owner_column), stranger, labels))
-            with np.errstate(divide="ignore"):
-                log_theta = np.log(theta.sel(individual=wanted).values)
-        log_theta = log_theta.reshape(-1, *log_theta.shape[2:])
-        lapse = np.zeros(len(log_theta))
-        if LAPSE in self.trace.posterior:
-            lapse = self.trace.posterior[LAPSE].values.ravel()
-        kept = np.linspace(0, len(lapse) - 1, min(most, len(lapse))).astype(int)
-        return log_theta[kept], lapse[kept]
+        Examples
+        --------
+        >>> fit = mt.fit(["0011", "0101"], "binary", draws=20, warmup=10, progress=False)
+        >>> fit.save("saved")
+        >>> mt.load("saved").theta.equals(fit.theta)
+        True
+        """
+        storage.save(self, folder, overwrite)
 
-    @property
-    def _index(self) -> pd.Index:
-        return pd.Index(self.language.productions.names, name="production")
 
-    @cached_property
-    def _summary(self) -> pd.DataFrame:
-        posterior, mcmc = self.trace.posterior, self.settings.method != "svi"
-        log_theta = self.trace["unconstrained_posterior"]["log_theta"].values
-        table = diagnostics.summarise(
-            posterior["theta"].values, self._index, ranked=log_theta, mcmc=mcmc
-        )
-        table["nonterminal"] = [item.nonterminal for item in self.language.productions]
-        table["family"] = [item.family for item in self.language.productions]
-        if LAPSE not in posterior:
-            return table
-        values, index = posterior[LAPSE].values[..., None], pd.Index([LAPSE], name="production")
-        return pd.concat([table, diagnostics.summarise(values, index, ranked=None, mcmc=mcmc)])
+def as_fit(result: Result) -> Fit:
+    return Fit(**{field.name: getattr(result, field.name) for field in fields(result)})
 
-    def _individual_theta(self) -> Any:
-        if "individual_theta" not in self.trace.posterior:
-            raise ModelError("this fit has one theta for everybody; use a Hierarchical prior")
-        return self.trace.posterior["individual_theta"]
 
-    def _forecaster(self, start: Start | None, individual: str | None) -> Forecaster:
-        language = sequence_language(self.language)
-        if start is None and "start" in self.data.table:
-            raise ModelError("each trial of this fit had its own start point; give one as start")
-        return Forecaster(
-            language,
-            Alphabet(getattr(self.data, "alphabet", None), language.points),
-            self.settings.start if start is None else start,
-            *self.parameter_draws(_PREDICTION_DRAWS, individual),
-            pooled=getattr(self.data, "pooled", False),
-        )
-
-    def __repr__(self) -> str:
-        settings = self.settings
-        own = "" if settings.model is None else "a model of your own given "
-        return (
-            f"<Fit of {self.language.name} to {self.data.name} ({len(self.data):,} observations): "
-            f"{settings.likelihood} likelihood, {own}{self.prior!r}, {settings.method}, "
-            f"{settings.chains} × {settings.draws} draws, seed {settings.seed}>"
-        )
-
-    def _repr_html_(self) -> str:
-        lines = [f"<p><b>{html.escape(repr(self)[1:-1])}</b></p>"]
-        lines += [f"<p><b>Warning.</b> {html.escape(text)}</p>" for text in self.warnings]
-        lines += [f"<p><small>{html.escape(text)}</small></p>" for text in self.notes]
-        return "".join(lines) + self._summary.to_html(float_format="{:.4g}".format, na_rep="")
+def run_fit(
+    data: Data, settings: Settings, *, jobs: int | None = None, progress: bool = False
+) -> Fit:
+    return as_fit(run(data, settings, jobs=jobs, progress=progress))

@@ -1,9 +1,9 @@
-"""Next-point predictions and surprise as tables, for one θ or for many draws."""
+"""Next-point predictions and surprise as tables in the user's symbols. This needs no torch."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,22 +12,24 @@ import pandas as pd
 from mentalese.grammar.arrays import Floats
 from mentalese.grammar.errors import DataError
 from mentalese.grammar.sequences.alphabet import Alphabet
-from mentalese.grammar.sequences.language import Language
-from mentalese.grammar.sequences.points import Points, PointsLike, Start, check_length, check_start
-from mentalese.grammar.sequences.prediction import next_point_log_probs
-from mentalese.model.likelihoods.frames import frames_needed, in_frame
+from mentalese.grammar.sequences.forests import Demand
+from mentalese.grammar.sequences.points import (
+    Points,
+    PointsLike,
+    Start,
+    check_length,
+    check_start,
+    to_text,
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Forecaster:
-    """Averages over draws of log θ and the lapse, and if `pooled` over frames too."""
+    """`log_probs` gives a row for each prefix, and a column for each point that may follow it."""
 
-    language: Language
     symbols: Alphabet
     start: Start | str
-    log_thetas: Floats
-    lapses: Floats
-    pooled: bool = False
+    log_probs: Callable[[Sequence[Demand]], Floats]
 
     def next_point(self, prefix: PointsLike, length: int) -> pd.DataFrame:
         chances = np.exp(self._log_probs([self.symbols.points(prefix)], length)[0])
@@ -45,13 +47,12 @@ class Forecaster:
         return pd.DataFrame({"position": positions, "point": self._named(points), "bits": bits})
 
     def _log_probs(self, prefixes: list[Points], length: int) -> Floats:
-        language, horizon = self.language, check_length(length)
-        start = check_start(self.symbols.start(self.start), language.points)
-        frames = frames_needed(language) if self.pooled else [tuple(range(language.points))]
-        demands = [in_frame(frame, y, horizon, start) for frame in frames for y in prefixes]
-        seen = next_point_log_probs(language, demands, self.log_thetas, self.lapses)
-        pairs = zip(np.split(seen, len(frames)), frames, strict=True)
-        return np.logaddexp.reduce([rows[:, frame] for rows, frame in pairs]) - np.log(len(frames))
+        horizon = check_length(length)
+        if len(prefixes[-1]) >= horizon:
+            prefix = to_text(prefixes[-1])
+            raise DataError(f"the prefix {prefix} leaves no next point within the length {horizon}")
+        start = check_start(self.symbols.start(self.start), len(self.symbols))
+        return self.log_probs([Demand(prefix, horizon, start) for prefix in prefixes])
 
     def _named(self, points: Sequence[int]) -> list[int] | list[str]:
         symbols = self.symbols

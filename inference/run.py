@@ -1,110 +1,105 @@
-"""From settings and data to a fit."""
+"""From settings and data to a result."""
 
 from __future__ import annotations
 
 import math
 import platform
+from collections.abc import Iterator
 from dataclasses import replace
 from importlib.metadata import version
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 import xarray as xr
 
-from mentalese.grammar.errors import DataError, ModelError, warn
+from mentalese.grammar.arrays import Floats
+from mentalese.grammar.errors import DataError
 from mentalese.inference import diagnostics
-from mentalese.inference.fit import Fit
-from mentalese.inference.parallel import seeded
-from mentalese.inference.samplers.chains import Draws, choose_method, sample
-from mentalese.inference.samplers.density import shared_log_theta
+from mentalese.inference.result import Result
+from mentalese.inference.samplers.chains import Samples, choose_method, sample
+from mentalese.inference.samplers.draws import isolated
 from mentalese.inference.samplers.modes import Mode
+from mentalese.inference.samplers.own_models import ModelTraits, examine
 from mentalese.inference.settings import Settings
 from mentalese.inference.traces import Trace, draws, make_trace
 from mentalese.model.data.base import Data
 from mentalese.model.observations import Observations
-from mentalese.model.priors.parameter_space import Space
+from mentalese.model.priors.parameter_space import ParameterSpace
 
-_LIBRARIES = (
-    "mentalese",
-    "pyro-ppl",
-    "torch",
-    "arviz",
-    "numpy",
-    "scipy",
-    "numba",
-    "lark",
-    "pandas",
-)
+_LIBRARIES = "mentalese pyro-ppl torch arviz numpy scipy numba lark pandas"
 _APPROXIMATE = "SVI is an approximation. Its intervals tend to be too narrow, and it has no R-hat."
 
 
-def run_fit(
+def run(
     data: Data, settings: Settings, *, jobs: int | None = None, progress: bool = False
-) -> Fit:
+) -> Result:
     """Sample the posterior. What is wrong with it is in `warnings`; nothing is issued."""
     observed = settings.observe(data)
-    space = checked_space(settings, observed)
-    with seeded(0):
-        settings = settings.with_method(choose_method(settings, observed))
-    drawn = sample(settings, observed, jobs, progress)
-    fit = Fit(
-        trace=_trace(drawn, observed, space),
+    space = _checked_space(settings, observed)
+    with isolated(0):
+        traits = examine(settings.bound_model(observed), observed)
+        settings = settings.with_method(choose_method(settings, observed, traits))
+    samples = sample(settings, observed, jobs, progress)
+    if traits.unscorable or traits.rescales:
+        samples.draws = replace(samples.draws, log_likelihood=None)
+    approximate = () if samples.losses is None else (_APPROXIMATE,)
+    versions = {name: version(name) for name in _LIBRARIES.split()}
+    result = Result(
+        trace=_trace(samples, observed, space),
         data=data,
         settings=settings,
-        notes=(*data.notes, *observed.notes),
-        modes=_mode_table(drawn.modes, observed),
-        versions={"python": platform.python_version(), **{n: version(n) for n in _LIBRARIES}},
+        notes=(*data.notes, *observed.notes, *approximate),
+        modes=_mode_table(samples.modes, observed, traits),
+        versions={"python": platform.python_version(), **versions},
+        unscorable=traits.unscorable,
     )
-    if drawn.losses is None:
-        problems = diagnostics.mixing_problems(fit.trace, fit.summary())
+    return replace(result, warnings=tuple(_problems(result, samples, traits)))
+
+
+def _problems(result: Result, samples: Samples, traits: ModelTraits) -> Iterator[str]:
+    if samples.losses is None:
+        yield from diagnostics.mixing_problems(result.trace, result.summary())
     else:
-        problems = diagnostics.svi_problems(drawn.losses)
-        fit = replace(fit, notes=(*fit.notes, _APPROXIMATE))
-    rivals = diagnostics.mode_problems(fit.modes, settings.lengths[0])
-    return replace(fit, warnings=(*problems, *rivals))
+        yield from diagnostics.svi_problems(samples.losses)
+    yield from diagnostics.mode_problems(result.modes, result.settings.lengths[0])
+    if traits.params and samples.losses is None:
+        yield (
+            f"Only SVI learns a pyro.param, so {traits.params[0]} kept its initial value. "
+            "Draw it with pyro.sample, or use the method svi."
+        )
 
 
-def announce(fit: Fit, context: str = "") -> Fit:
-    """Issue a fit's warnings."""
-    for message in fit.warnings:
-        warn(context + message)
-    return fit
-
-
-def checked_space(settings: Settings, observed: Observations) -> Space:
+def _checked_space(settings: Settings, observed: Observations) -> ParameterSpace:
     """The space under the prior, once its fixed weights are known to leave the data possible."""
     space = settings.prior.restrict(observed.space)
-    even = space.assemble([torch.zeros(len(s.classes)).double() for s in space.simplexes])
-    for row in observed.impossible(np.tile(even.numpy(), max(1, len(space.owners)))):
-        raise DataError(f"the fixed weights leave no program for {observed.describe(row)}")
-    if settings.lapse != Settings.lapse and not observed.has_lapse:
-        raise ModelError(f"the {settings.likelihood} likelihood has no lapse to set")
+    even = space.assemble(
+        [torch.zeros(len(s.classes)).double().log_softmax(0) for s in space.simplexes]
+    )
+    if impossible := observed.impossible(even):
+        cause = "fixed weights leave no program" if space.fixed else "likelihood has no probability"
+        raise DataError(f"the {cause} for {impossible[0]}")
+    observed.check_normalised(even)
     return space
 
 
-def _trace(drawn: Draws, observed: Observations, space: Space) -> Trace:
-    sites = dict(drawn.sites)
-    log_theta = space.relabel(shared_log_theta(sites, per_owner=bool(space.owners)))
-    own = sites.pop("log_theta")
-    sites.pop("shared_log_theta", None)
-    posterior: dict[str, tuple[tuple[str, ...], Any]] = {}
-    if space.owners:
-        posterior["individual_theta"] = (("individual", "production"), np.exp(space.relabel(own)))
-        if "spread" in sites and sites["spread"].shape == log_theta.shape:
-            posterior["spread"] = (("production",), sites.pop("spread"))
-    posterior = {"theta": (("production",), np.exp(log_theta)), **posterior}
-    log_likelihood = sites.pop("log_likelihood", None)
-    for name, values in sites.items():
-        if name in posterior:
-            raise ModelError(f"the trace needs the name {name}; give the model's site another")
+def _trace(samples: Samples, observed: Observations, space: ParameterSpace) -> Trace:
+    drawn = samples.draws
+    log_theta = space.relabel(drawn.shared_log_theta)
+    posterior: dict[str, tuple[tuple[str, ...], Floats]] = {}
+    posterior["theta"] = (("production",), np.exp(log_theta))
+    if space.individuals:
+        own = np.exp(space.relabel(drawn.log_theta))
+        posterior["individual_theta"] = (("individual", "production"), own)
+    if drawn.spread is not None:
+        posterior["spread"] = (("production",), drawn.spread)
+    for name, values in (drawn.sites | drawn.parameters).items():
         posterior[name] = (tuple(f"{name}_dim_{d}" for d in range(values.ndim - 2)), values)
 
     rows = np.arange(len(observed))
     coords = {
         "production": space.productions.names,
-        "individual": space.owners,
+        "individual": space.individuals,
         "observation": rows,
     }
     groups = {
@@ -114,22 +109,21 @@ def _trace(drawn: Draws, observed: Observations, space: Space) -> Trace:
             {"count": ("observation", observed.table["count"].to_numpy())}, {"observation": rows}
         ),
     }
-    if log_likelihood is not None:
-        groups["log_likelihood"] = draws({"trial": (("observation",), log_likelihood)}, **coords)
-    if drawn.stats:
-        groups["sample_stats"] = draws({name: ((), values) for name, values in drawn.stats.items()})
+    if drawn.log_likelihood is not None:
+        groups["log_likelihood"] = draws(
+            {"trial": (("observation",), drawn.log_likelihood)}, **coords
+        )
+    if samples.stats:
+        groups["sample_stats"] = draws({name: ((), stat) for name, stat in samples.stats.items()})
     return make_trace(groups)
 
 
-def _mode_table(modes: list[Mode], observed: Observations) -> pd.DataFrame:
-    counts = observed.counts.numpy()
-    rows = [
-        (
-            mode.log_density,
-            -np.average(mode.log_likelihood, weights=counts) / math.log(2),
-            *np.exp(mode.log_theta),
+def _mode_table(modes: list[Mode], observed: Observations, traits: ModelTraits) -> pd.DataFrame:
+    rows = []
+    for mode in modes:
+        bits = -np.average(mode.log_likelihood, weights=observed.table["count"]) / math.log(2)
+        rows.append(
+            [mode.log_density, np.nan if traits.unscorable else bits, *np.exp(mode.log_theta)]
         )
-        for mode in modes
-    ]
     names = observed.space.productions.names
     return pd.DataFrame(rows, columns=["log_density", "bits", *names], dtype=float)

@@ -8,12 +8,12 @@ from functools import partial
 from typing import Any
 
 from mentalese.grammar.errors import ModelError, unknown, whole_number
+from mentalese.grammar.productions import LAPSE
 from mentalese.grammar.sequences.points import Start
-from mentalese.model.data.base import Data
-from mentalese.model.likelihoods.registry import AnyLanguage, observations
-from mentalese.model.observations import Observations
+from mentalese.model.data.base import AnyLanguage, Data
+from mentalese.model.likelihoods.base import Likelihood
+from mentalese.model.observations import Observations, observations
 from mentalese.model.pcfg import FLAT, pcfg
-from mentalese.model.priors.scalars import Beta, number
 from mentalese.model.priors.weights import Prior
 
 METHODS = ("gibbs", "enumerate", "nuts", "svi")
@@ -33,9 +33,8 @@ class Settings:
 
     language: AnyLanguage
     prior: Prior
-    likelihood: str
+    likelihood: Likelihood
     start: Start = "first"
-    lapse: Beta | float = FLAT
     method: str | None = None
     chains: int | None = None
     draws: int | None = None
@@ -49,12 +48,15 @@ class Settings:
         for name, least in (("chains", 1), ("draws", 4), ("warmup", 0), ("seed", 0)):
             if getattr(self, name) is not None or name == "seed":
                 object.__setattr__(self, name, whole_number(name, getattr(self, name), least))
-        if not isinstance(self.lapse, Beta):
-            object.__setattr__(self, "lapse", number("lapse", self.lapse, -1e-300, 1.0))
-        if self.model is not None and self.lapse != FLAT:
+        if self.model is not None and LAPSE in self.likelihood.given:
             raise ModelError("a model of your own sets its lapse in data.observe; leave lapse out")
         if not isinstance(self.start, str):
             object.__setattr__(self, "start", whole_number("start", self.start, 0))
+
+    @property
+    def lapse(self) -> object:
+        """The prior of the lapse, or its fixed value."""
+        return self.likelihood.priors.get(LAPSE, FLAT)
 
     def observe(self, data: Data) -> Observations:
         return observations(
@@ -62,14 +64,12 @@ class Settings:
             self.language,
             likelihood=self.likelihood,
             start=self.start,
-            by=self.prior.owner_column,
+            by=self.prior.individual_column,
         )
 
     def bound_model(self, data: Observations) -> Callable[[], Any]:
         """The Pyro model, with its arguments."""
-        if self.model is None:
-            return partial(pcfg, data, self.prior, self.lapse)
-        return partial(self.model, data, self.prior)
+        return partial(self.model or pcfg, data, self.prior)
 
     def with_method(self, method: str) -> Settings:
         """These settings with a method, and its defaults for what was not given."""

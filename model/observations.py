@@ -1,174 +1,284 @@
-"""Data made ready for the model: its distinct observations, their forest and their likelihood."""
+"""Data under a likelihood, as a Pyro model takes it, and the distribution of its observed site."""
 
 from __future__ import annotations
 
-import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 import pyro
 import torch
+from numpy.typing import ArrayLike
+from pyro.distributions import TorchDistribution
+from pyro.poutine.runtime import effectful
 from torch import Tensor
+from torch.distributions import constraints
 
-from mentalese.grammar.arrays import Floats, Ints
-from mentalese.grammar.errors import ModelError
-from mentalese.grammar.forest import Forest, Weights, separate
-from mentalese.grammar.sequences.alphabet import Alphabet
-from mentalese.model.data.base import Data
-from mentalese.model.priors.parameter_space import Space
-from mentalese.model.programs import Programs, Trials, log_totals, to_numpy
+from mentalese.grammar.arrays import Ints
+from mentalese.grammar.errors import MentaleseError, ModelError
+from mentalese.grammar.forest import Forest
+from mentalese.grammar.productions import LAPSE
+from mentalese.grammar.sequences.language_file import LanguageLike
+from mentalese.grammar.sequences.points import Start
+from mentalese.model.data.base import AnyLanguage, Data
+from mentalese.model.likelihoods.base import Likelihood, Parameters
+from mentalese.model.likelihoods.registry import BUILT_IN, LikelihoodLike, choose_likelihood
+from mentalese.model.prepared import PreparedData
+from mentalese.model.priors.log_dirichlet import numpy_generator
+from mentalese.model.priors.parameter_space import ParameterSpace
+from mentalese.model.programs import Programs, Trials, to_numpy
+from mentalese.model.ratios import WeightRatios
 
-# Stands for log 0 inside a log-sum-exp, whose gradient is NaN when every term is -inf.
-_FLOOR = -torch.finfo(torch.float64).max
 
+def observations(
+    data: Data,
+    language: AnyLanguage | LanguageLike,
+    *,
+    likelihood: LikelihoodLike = None,
+    start: Start = "first",
+    by: str | None = None,
+) -> Observations:
+    """The data as a Pyro model such as `pcfg` takes it.
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Observations:
-    """A row of `table` is a distinct observation with its `count`.
+    Parameters
+    ----------
+    data : Sequences, Clicks, Strings, Concepts or Judgements
+        What people did.
+    language : Language, Grammar, str or path
+        The language, or its name or file.
+    likelihood : str or Likelihood, optional
+        By default, the first for that kind of data.
+    start : "first", "any" or int
+        Where the programs of a sequence language run from.
+    by : str, optional
+        A column whose labels each have their own θ, as under a `Hierarchical` prior.
 
-    Its likelihood is W(`explains`) / W(`given`), where both are positions among the forest's
-    roots, averaged over their second axis (the frames of pooled data). With a lapse, that is
-    mixed with a guess of probability `guess`.
+    Returns
+    -------
+    Observations
+        With `space` for the prior, `observe` and `log_prob`, and the distinct rows in `table`.
+
+    Examples
+    --------
+    >>> data = mt.observations(mt.Sequences.of(["0011", "0101", "0011"]), "binary")
+    >>> data.counts.tolist()
+    [2.0, 1.0]
     """
+    chosen = choose_likelihood(data, likelihood)
+    prepared = chosen.prepared(data, data.checked_language(language, start), start, by)
+    return Observations(chosen, prepared)
 
-    likelihood: str
-    table: pd.DataFrame
-    space: Space
-    forest: Forest
-    explains: Ints
-    given: Ints | None = None
-    guess: float | None = None
-    normalised: bool = True
-    """Whether the likelihood is a probability of the data, so that models can be compared."""
-    notes: tuple[str, ...] = ()
-    symbols: Alphabet | None = None
+
+# Tells Pyro's handlers that a model looks at the data, and so may score it in its own way.
+_announce_reading = effectful(lambda: None, type="read_data")
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """A likelihood, with the data that it prepared."""
+
+    likelihood: Likelihood
+    prepared: PreparedData
     dropped: tuple[int, ...] = ()
     """Productions whose weight goes to the others of their nonterminal."""
 
     def __len__(self) -> int:
-        return len(self.table)
+        return len(self.prepared.table)
 
-    @cached_property
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each distinct observation, with its `count`."""
+        _announce_reading()
+        return self.prepared.table
+
+    @property
     def counts(self) -> Tensor:
-        return torch.tensor(self.table["count"].to_numpy(), dtype=torch.float64)
+        _announce_reading()
+        return self._counts
 
-    @cached_property
-    def trials(self) -> Trials:
-        return Trials(self.forest, np.repeat(self.explains[:, 0], self.table["count"]))
+    @property
+    def space(self) -> ParameterSpace:
+        return self.prepared.space
 
-    @cached_property
-    def _positions(self) -> tuple[Tensor, Tensor | None]:
-        given = None if self.given is None else torch.tensor(self.given.ravel())
-        return torch.tensor(self.explains.ravel()), given
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.prepared.notes
+
+    @property
+    def normalised(self) -> bool:
+        return self.likelihood.normalised
 
     @property
     def has_lapse(self) -> bool:
-        return self.guess is not None
+        return LAPSE in self.likelihood.parameters
 
     @property
     def has_programs(self) -> bool:
-        """Whether the roots in `explains` hold the programs behind each observation."""
-        return True
+        return self.prepared.ratios is not None
 
-    def observe(self, log_theta: Tensor, lapse: Tensor | float = 0.0) -> None:
-        """The Pyro statements that condition on the data, with every program summed out."""
-        log_prob = self.log_prob(log_theta, lapse)
-        self._check_sums(to_numpy(log_theta))
-        if self.has_lapse:
-            pyro.deterministic("_lapse", torch.as_tensor(lapse, dtype=torch.float64))
-        pyro.deterministic("log_theta", log_theta)
-        pyro.deterministic("log_likelihood", log_prob)
-        pyro.factor("observed", self.counts @ log_prob)
+    @property
+    def forest(self) -> Forest:
+        return self._ratios.forest
+
+    @cached_property
+    def trials(self) -> Trials:
+        return Trials(self.forest, self._ratios.explains[self.prepared.row_of_trial, 0])
 
     def programs(self, log_theta: Tensor) -> Programs:
         """The distribution of each trial's program, given what the trial showed."""
         return Programs(self.trials, log_theta)
 
-    def log_prob(self, log_theta: Tensor, lapse: Tensor | float = 0.0) -> Tensor:
+    def observe(
+        self, log_theta: Tensor, lapse: Tensor | float | None = None, **parameters: Tensor | float
+    ) -> None:
+        """The Pyro statements that condition on the data, with every program summed out."""
+        responses = Responses(self, log_theta, self._parameters(lapse, parameters))
+        self._check_sums(log_theta)
+        pyro.deterministic("log_theta", log_theta)
+        pyro.deterministic("log_likelihood", responses.pointwise)
+        pyro.sample("observed", responses, obs=self.value)
+
+    def log_prob(
+        self, log_theta: Tensor, lapse: Tensor | float | None = None, **parameters: Tensor | float
+    ) -> Tensor:
         """The log likelihood of one trial of each distinct observation."""
-        self._check(log_theta)
-        log_prob = self._from_totals(log_totals(self.forest, self._without_dropped(log_theta)))
-        if not isinstance(lapse, Tensor) and lapse == 0:
-            return log_prob
-        if self.guess is None:
+        _announce_reading()
+        return Responses(self, log_theta, self._parameters(lapse, parameters)).pointwise
+
+    @cached_property
+    def value(self) -> Tensor:
+        """The real responses, as a value of `Responses`."""
+        column = self.prepared.table[self.prepared.source.response_column]
+        return self.encode(column)[self.prepared.row_of_trial]
+
+    def encode(self, responses: ArrayLike) -> Tensor:
+        """Whole numbers stand for themselves. Texts are numbered as they are first met."""
+        values = np.asarray(responses, dtype=None if self._has_numbers else object)
+        if not self._has_numbers:
+            values = np.array([self._texts.setdefault(text, len(self._texts)) for text in values])
+        return torch.tensor(values, dtype=torch.int64)
+
+    def decode(self, value: Tensor) -> Data:
+        """The data that one value of the site `observed` stands for, labels included."""
+        source, rows, responses = self.prepared.source, self._source_rows, value.numpy()
+        counts = np.ones(len(rows), dtype=int)
+        if source.multiple_choice:
+            width = int(responses.max()) + 1
+            pairs, counts = np.unique(rows * width + responses, return_counts=True)
+            rows, responses = np.divmod(pairs, width)
+        if not self._has_numbers:
+            responses = np.array(list(self._texts), dtype=object)[responses]
+        drawn = {source.response_column: responses, "count": counts}
+        return replace(source, table=source.table.iloc[rows].assign(**drawn))
+
+    def random_control(self, seed: int) -> Data:
+        """The same trials with uniformly random responses."""
+        source = self.prepared.source
+        table = source.one_row_a_trial()
+        table[source.response_column] = self.likelihood.random_control(
+            self.prepared, np.random.default_rng(seed)
+        )
+        return replace(source, table=table, name=f"random control for {source.name}", notes=())
+
+    def impossible(self, log_theta: Tensor) -> list[str]:
+        """The observations that have no likelihood under these weights, shared by everybody."""
+        log_prob = self._at_any_parameters(log_theta).pointwise
+        rows = self.prepared.table[~np.isfinite(to_numpy(log_prob))].drop(columns="count")
+        written = self.prepared.source.in_symbols(rows).to_dict("records")
+        return [", ".join(f"{name} {value}" for name, value in row.items()) for row in written]
+
+    def check_normalised(self, log_theta: Tensor) -> None:
+        """Refuse a user's likelihood whose probabilities can be seen not to sum to 1."""
+        if not self.normalised or type(self.likelihood) in BUILT_IN:
+            return
+        try:
+            choices = self.likelihood.choices(self.prepared)
+        except MentaleseError:  # too many responses to list, or some that no program gives
+            return
+        every = Observations(self.likelihood, choices.data)
+        choices.probabilities(every._at_any_parameters(log_theta).pointwise)
+
+    def _at_any_parameters(self, log_theta: Tensor) -> Responses:
+        with pyro.poutine.block(), torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(0)
+            drawn = self.likelihood.sample_parameters()
+        parameters = self._parameters(drawn.pop(LAPSE, None), dict(drawn))
+        return Responses(self, log_theta.expand(self._shape), parameters)
+
+    @cached_property
+    def _counts(self) -> Tensor:
+        return torch.tensor(self.prepared.table["count"].to_numpy(), dtype=torch.float64)
+
+    @property
+    def _ratios(self) -> WeightRatios:
+        if self.prepared.ratios is None:
+            raise ModelError(f"under {self.likelihood}, no one program explains an observation")
+        return self.prepared.ratios
+
+    @property
+    def _has_numbers(self) -> bool:
+        return self.prepared.source.response_column in self.prepared.source.numbers
+
+    @property
+    def _texts(self) -> dict[str, int]:
+        return self.prepared.once("texts", dict)
+
+    @cached_property
+    def _source_rows(self) -> Ints:
+        """For each trial, the row of the source that says what was shown and to whom."""
+        source = self.prepared.source
+        order = np.argsort(self.prepared.rows_of(source.table), kind="stable")
+        rows = np.repeat(order, source.table["count"].to_numpy()[order])
+        if not source.multiple_choice:
+            return rows
+        shown = list(source.table.columns.drop([source.response_column, "count"]))
+        contexts = source.table.groupby(shown, sort=False).ngroup()
+        return np.unique(contexts, return_index=True)[1][contexts][rows]
+
+    @property
+    def _shape(self) -> tuple[int, ...]:
+        people, productions = len(self.space.individuals), len(self.space.productions)
+        return (people, productions) if people else (productions,)
+
+    def _parameters(
+        self, lapse: Tensor | float | None, others: dict[str, Tensor | float]
+    ) -> Parameters:
+        priors = self.likelihood.priors
+        values = {
+            name: fixed for name, fixed in priors.items() if isinstance(fixed, float)
+        } | others
+        if self.has_lapse:
+            values[LAPSE] = values.get(LAPSE, 0.0) if lapse is None else lapse
+        elif isinstance(lapse, Tensor) or lapse:
             raise ModelError(f"the {self.likelihood} likelihood has no lapse")
-        rate = torch.as_tensor(lapse, dtype=torch.float64)
-        if rate.dim() or rate < 0 or rate > 1:
-            raise ModelError(f"the lapse must be one probability, not {rate.tolist()!r:.60}")
-        return torch.logaddexp(log_prob + torch.log1p(-rate), (rate * self.guess).log())
+        for name in [*values, *priors]:
+            if name not in priors:
+                raise ModelError(f"the {self.likelihood} likelihood has no {name}")
+            if name not in values:
+                raise ModelError(
+                    f"the {self.likelihood} likelihood needs a value of {name}; to draw each of "
+                    "its parameters, pass **data.likelihood.sample_parameters()"
+                )
+        tensors = {name: torch.as_tensor(values[name], dtype=torch.float64) for name in priors}
+        for name, value in tensors.items():
+            if value.dim() or (name == LAPSE and (value < 0 or value > 1)):
+                kind = "probability" if name == LAPSE else "number"
+                raise ModelError(f"the {name} must be one {kind}, not {value.tolist()!r:.60}")
+        return tensors
 
-    def _from_totals(self, totals: Tensor) -> Tensor:
-        """The log likelihood before any lapse, from log W of the roots."""
-        explains, given = self._positions
-        log_prob = totals.index_select(0, explains)
-        if given is not None:
-            log_prob = log_prob - totals.index_select(0, given)
-        frames = self.explains.shape[1]
-        if frames == 1:
-            return log_prob
-        log_prob = log_prob.view(-1, frames)
-        mean = log_prob.clamp(min=_FLOOR).logsumexp(1) - math.log(frames)
-        return mean.masked_fill(mean == _FLOOR, -torch.inf)
-
-    def impossible(self, log_theta: Floats) -> Ints:
-        """The rows that have no likelihood under these weights, even with a lapse."""
-        needed = self.explains if self.given is None or not self.has_lapse else self.given
-        totals = Weights(self.forest, log_theta.reshape(-1)).log_totals
-        return np.flatnonzero(np.isneginf(totals[needed]).any(axis=1))
-
-    def describe(self, row: int) -> str:
-        """An observation, for a message."""
-        values = self.in_symbols(self.table.iloc[[row]]).iloc[0].drop("count")
-        return ", ".join(f"{name} {value}" for name, value in values.items())
-
-    def in_symbols(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Rows of observations, with their points as the user wrote them."""
-        if (symbols := self.symbols) is None:
-            return table
-        single = dict(enumerate(symbols.symbols))
-        writers: dict[str, Any] = {"sequence": symbols.text, "prefix": symbols.text}
-        writers |= dict.fromkeys(("response", "start"), single.__getitem__)
-        return table.assign(**{n: table[n].map(f) for n, f in writers.items() if n in table})
-
-    def by_owner(self, column: str) -> Self:
-        """The same observations, with a θ for each label of `column`."""
-        owner, owners = pd.factorize(self.table[column], sort=True)
-        used = self.explains if self.given is None else np.hstack([self.explains, self.given])
-        pairs, position = np.unique(
-            owner[:, None] * len(self.forest.roots) + used, return_inverse=True
-        )
-        whose, roots = np.divmod(pairs, len(self.forest.roots))
-        forest = separate(replace(self.forest, roots=self.forest.roots[roots]), whose, len(owners))
-        explains, given = np.split(position.reshape(used.shape), [self.explains.shape[1]], axis=1)
-        return replace(
-            self,
-            space=replace(self.space, owners=tuple(owners)),
-            forest=forest,
-            explains=explains,
-            given=None if self.given is None else given,
-        )
-
-    def _check(self, log_theta: Tensor) -> None:
-        owners = (len(self.space.owners),) if self.space.owners else ()
-        expected = (*owners, len(self.space.productions))
-        if log_theta.shape != expected:
-            raise ModelError(f"log_theta must have shape {expected}, not {tuple(log_theta.shape)}")
+    def _checked(self, log_theta: Tensor) -> Tensor:
+        """log θ without the dropped productions, if the likelihood can take it."""
+        if log_theta.shape != self._shape:
+            raise ModelError(
+                f"log_theta must have shape {self._shape}, not {tuple(log_theta.shape)}"
+            )
         values = to_numpy(log_theta)
         if values.max() > 1e-6:
             raise ModelError("log_theta has a positive entry; pass the logs of the probabilities")
         self.space.check_ties(values)
-
-    def _check_sums(self, log_theta: Floats) -> None:
-        nonterminals = self.space.productions.nonterminals
-        sums = np.add.reduceat(np.exp(log_theta), [at[0] for at in nonterminals.values()], axis=-1)
-        if (np.abs(sums - 1) > 2e-3).any():
-            sizes = ", ".join(f"{name} ({len(at)})" for name, at in nonterminals.items())
-            raise ModelError(f"theta must be these probability vectors, end to end: {sizes}")
-
-    def _without_dropped(self, log_theta: Tensor) -> Tensor:
         if not self.dropped:
             return log_theta
         gone = torch.zeros(len(self.space.productions), dtype=torch.bool)
@@ -179,9 +289,67 @@ class Observations:
             parts.append(part if gone[members].all() else part.log_softmax(-1))
         return torch.cat(parts, -1)
 
+    def _check_sums(self, log_theta: Tensor) -> None:
+        nonterminals = self.space.productions.nonterminals
+        firsts = [members[0] for members in nonterminals.values()]
+        sums = np.add.reduceat(np.exp(to_numpy(log_theta)), firsts, axis=-1)
+        if (np.abs(sums - 1) > 2e-3).any():
+            sizes = ", ".join(f"{name} ({len(at)})" for name, at in nonterminals.items())
+            raise ModelError(f"theta must be these probability vectors, end to end: {sizes}")
 
-def by_row(data: Data, observed: Observations, values: Floats) -> Floats:
-    """Values for the distinct observations, spread over the rows of the data."""
-    keys = [name for name in observed.table if name != "count"]
-    table = observed.table[keys].assign(_value=values)
-    return data.table[keys].merge(table, how="left")["_value"].to_numpy(dtype=float)
+
+class Responses(TorchDistribution):
+    """What people give on all the trials, under one θ and one value of each parameter.
+
+    A value has an entry for each trial, and `Observations.decode` turns it into data.
+    `pointwise` is the log likelihood of one trial of each real, distinct observation.
+    """
+
+    arg_constraints: ClassVar[dict[str, constraints.Constraint]] = {}
+    support = constraints.independent(constraints.nonnegative_integer, 1)
+
+    def __init__(self, data: Observations, log_theta: Tensor, parameters: Parameters) -> None:
+        self.data, self.log_theta, self.parameters = data, log_theta, parameters
+        self._weights = data._checked(log_theta)
+        super().__init__(torch.Size(), data.value.shape, validate_args=False)
+
+    @cached_property
+    def pointwise(self) -> Tensor:
+        data = self.data
+        log_prob = data.likelihood.log_prob(data.prepared, self._weights, self.parameters)
+        if not isinstance(log_prob, Tensor) or log_prob.shape != (len(data),):
+            raise ModelError(
+                f"log_prob of {data.likelihood} must return a tensor with one entry for each of "
+                f"the {len(data)} rows of data.table, not {log_prob!r:.60}"
+            )
+        return log_prob.double()
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        data, prepared = self.data, self.data.prepared
+        if value is data.value:
+            return data._counts @ self.pointwise
+        if value.dim() > 1:
+            return torch.stack([self.log_prob(one) for one in value])
+        other = data.likelihood.prepared(
+            data.decode(value), prepared.language, prepared.start, prepared.by
+        )
+        same = Responses(replace(data, prepared=other), self.log_theta, self.parameters)
+        return same.log_prob(same.data.value)
+
+    def sample(self, sample_shape: Iterable[int] = ()) -> Tensor:
+        if not self.data.normalised:
+            raise ModelError(
+                f"the {self.data.likelihood} likelihood is not a probability of the data, so it "
+                "cannot be drawn from; use a normalised one, such as conditional"
+            )
+        shape, rng = torch.Size(sample_shape), numpy_generator()
+        return torch.stack([self.draw(rng) for _ in range(shape.numel())]).reshape(
+            self.shape(shape)
+        )
+
+    def draw(self, rng: np.random.Generator) -> Tensor:
+        data = self.data
+        with torch.no_grad():
+            return data.encode(
+                data.likelihood.draw(data.prepared, self._weights, self.parameters, rng)
+            )

@@ -221,6 +221,24 @@ class SumOut(Messenger):
             self.skipped.append(site)
 
 
-def sum_out(model: Callable[..., Any]) -> Callable[..., Any]:
-    """The model with its programs summed out through the forest, ready for NUTS or SVI."""
+def sum_out(model: Callable[..., object]) -> Callable[..., object]:
+    """A model with its programs summed out through the forest, ready for NUTS or SVI.
+
+    Parameters
+    ----------
+    model : callable
+        A Pyro model such as `pcfg`.
+
+    Returns
+    -------
+    callable
+        The same model without its `program` site.
+
+    Examples
+    --------
+    >>> from pyro import poutine
+    >>> data = mt.observations(mt.Sequences.of(["0011"]), "binary")
+    >>> "program" in poutine.trace(mt.sum_out(mt.pcfg)).get_trace(data, mt.Dirichlet()).nodes
+    False
+    """
     return SumOut()(model)

@@ -2,11 +2,13 @@
 
 import re
 import shlex
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 from matplotlib import pyplot
 
+from mentalese import MentaleseWarning
 from mentalese.cli import main
 
 ROOT = Path(__file__).parent.parent
@@ -34,7 +36,9 @@ def run_examples(blocks):
         if title:
             Path(title).write_text(body, "utf-8")
         elif kind == "python":
-            exec(compile(body, "<manual>", "exec"), names)
+            announced = pytest.warns(MentaleseWarning) if "# warns" in body else nullcontext()
+            with announced:
+                exec(compile(body, "<manual>", "exec"), names)
         else:
             for line in commands(body):
                 with pytest.raises(SystemExit) as stop:

@@ -11,29 +11,29 @@ from mentalese.grammar.errors import DataError
 from mentalese.grammar.forest import Weights
 from mentalese.grammar.sequences.forests import Demand, build_forest
 from mentalese.grammar.sequences.language import Language
-from mentalese.grammar.sequences.points import to_text
 
 
 def next_point_log_probs(
-    language: Language, prefixes: Sequence[Demand], log_thetas: Floats, lapses: Floats
+    language: Language, prefixes: Sequence[Demand], log_thetas: Sequence[Floats], lapse: float = 0.0
 ) -> Floats:
-    """A row for each prefix and a column for each point, averaged over draws of θ and the lapse."""
-    for demand in prefixes:
-        if len(demand.prefix) >= demand.length:
-            raise DataError(
-                f"the prefix {to_text(demand.prefix)} leaves no next point within the length "
-                f"{demand.length}"
-            )
+    """A row for each prefix and a column for each point, averaged over draws of θ."""
     points = range(language.points)
     continued = [d._replace(prefix=(*d.prefix, point)) for d in prefixes for point in points]
     forest = build_forest(language, continued)
     total = np.full((len(prefixes), language.points), -np.inf)
-    for log_theta, lapse in zip(log_thetas, lapses, strict=True):
+    for log_theta in log_thetas:
         weights = Weights(forest, log_theta).log_totals.reshape(total.shape)
-        given = np.logaddexp.reduce(weights, axis=1, keepdims=True)
-        for unmet in np.flatnonzero(np.isneginf(given)).tolist():
-            raise DataError(f"no program with any weight emits {prefixes[unmet].describe()}")
-        with np.errstate(divide="ignore"):
-            guess = np.log(lapse / language.points)
-            total = np.logaddexp(total, np.logaddexp(np.log1p(-lapse) + weights - given, guess))
-    return total - np.log(len(log_thetas))
+        total = np.logaddexp(total, normalised_rows(weights, prefixes))
+    mean = total - np.log(len(log_thetas))
+    with np.errstate(divide="ignore"):
+        return np.logaddexp(np.log1p(-lapse) + mean, np.log(lapse / language.points))
+
+
+def normalised_rows(log_weights: Floats, prefixes: Sequence[Demand]) -> Floats:
+    """Log weights of the points that may follow each prefix, as log probabilities."""
+    with np.errstate(invalid="ignore"):
+        totals = np.logaddexp.reduce(log_weights, axis=1, keepdims=True)
+    if not np.isfinite(totals).all():
+        unmet = prefixes[int(np.isfinite(totals).argmin())]
+        raise DataError(f"no program with any weight emits {unmet.describe()}")
+    return log_weights - totals

@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mentalese.grammar.arrays import Floats
-from mentalese.grammar.errors import warn, whole_number
+from mentalese.grammar.errors import ModelError, warn, whole_number
 from mentalese.inference.diagnostics import interval_table
-from mentalese.inference.fit import Fit
-from mentalese.inference.parallel import seeded
-from mentalese.inference.replication import default_statistics, replicator
-from mentalese.inference.responses import scored_part
-from mentalese.inference.samplers.chains import site_values
+from mentalese.inference.result import Result
+from mentalese.inference.samplers.draws import Draw, isolated, run_once
+from mentalese.inference.samplers.own_models import examine
 from mentalese.inference.settings import Settings
 from mentalese.model.data.base import Data
+from mentalese.model.likelihoods.base import Statistics
+from mentalese.model.observations import Observations
 from mentalese.model.programs import sum_out
-
-Statistics = Mapping[str, Callable[[Any], float]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,42 +46,42 @@ class PredictiveCheck:
 
 
 def posterior_check(
-    fit: Fit, statistics: Statistics | None, draws: int, seed: int
+    fit: Result, statistics: Statistics | None, count: int, seed: int
 ) -> PredictiveCheck:
-    draws = whole_number("draws", draws, 2)
-    log_theta, lapse = fit.parameter_draws(draws, fit.observations.space.owners or None)
-    if not fit.observations.normalised:
+    observed = fit.observations
+    draws = fit.draws(whole_number("draws", count, 2), observed.space.individuals)
+    if not observed.normalised:
         warn(
-            "θ from the joint likelihood describes the data but need not generate its like; "
-            "the replicates come from the conditional model at that θ."
+            f"θ from the {fit.likelihood} likelihood describes the data but need not generate its "
+            "like; the replicates come from the conditional model at that θ."
         )
-    return _check(fit.data, fit.settings, zip(log_theta, lapse, strict=True), statistics, seed)
+    return _check(observed, draws, statistics, seed)
 
 
 def prior_check(
-    data: Data, settings: Settings, statistics: Statistics | None, draws: int
+    data: Data, settings: Settings, statistics: Statistics | None, count: int
 ) -> PredictiveCheck:
-    model = sum_out(settings.bound_model(settings.observe(data)))
-    with seeded(settings.seed):
-        sites = [site_values(model) for _ in range(whole_number("draws", draws, 2))]
-    parameters = ((site["log_theta"], float(site.get("_lapse", 0))) for site in sites)
-    return _check(data, settings, parameters, statistics, settings.seed)
+    observed = settings.observe(data)
+    model = settings.bound_model(observed)
+    with isolated(settings.seed):
+        draws = [Draw.of(run_once(sum_out(model))) for _ in range(whole_number("draws", count, 2))]
+        traits = examine(model, observed)
+    if traits.unscorable:
+        raise ModelError(traits.unscorable)
+    if traits.factors:
+        warn(f"Draws from the prior cannot heed the factor {traits.factors[0]}, and leave it out.")
+    return _check(observed, draws, statistics, settings.seed)
 
 
 def _check(
-    data: Data,
-    settings: Settings,
-    parameters: Iterator[tuple[Floats, float]],
-    statistics: Statistics | None,
-    seed: int,
+    observed: Observations, draws: list[Draw], statistics: Statistics | None, seed: int
 ) -> PredictiveCheck:
-    scored, replicate = scored_part(data), replicator(data, settings)
     rng = np.random.default_rng(seed)
-    replicates = [replicate(log_theta, lapse, rng) for log_theta, lapse in parameters]
-    measures = statistics or default_statistics(data, settings)
+    replicates = [observed.decode(draw.responses(observed).draw(rng)) for draw in draws]
+    measures = statistics or observed.likelihood.statistics(observed.prepared)
     values = pd.DataFrame(
         {
-            name: [measure(one) for one in (scored, *replicates)]
+            name: [measure(one) for one in (observed.prepared.source, *replicates)]
             for name, measure in measures.items()
         },
         dtype=float,

@@ -12,17 +12,16 @@ import pandas as pd
 from mentalese.grammar.arrays import Floats
 from mentalese.grammar.errors import LimitError, ModelError, unknown, warn
 from mentalese.inference.analysis.held_out import default_unit, held_out_log_probs, make_folds
-from mentalese.inference.fit import Fit
+from mentalese.inference.result import Result
 from mentalese.inference.traces import az, groups_of, make_trace
-from mentalese.model.likelihoods.baselines import baselines
-from mentalese.model.observations import by_row
+from mentalese.model.data.base import Data
 
 _METHODS = ("loo", "hold-out")
 _MOST_PARETO_K = 0.7
 
 
 def compare(
-    fits: Mapping[str, Fit],
+    fits: Mapping[str, Result],
     *,
     method: str = "loo",
     by: str | None = None,
@@ -31,11 +30,40 @@ def compare(
     jobs: int | None = None,
     progress: bool = False,
 ) -> pd.DataFrame:
-    """Named fits to the same data, best first, beside chance and a Markov model of the steps.
+    """Which of several fits to the same data predicts it best, beside simple baselines.
 
-    `loo` leaves out one trial at a time. `hold-out` refits without each label of the column
-    `by` (by default `pattern`, else `subject`, else random trials), in at most `folds` folds.
-    `bits` is per observation; `bits_behind` is from the best, and `se_behind` its standard error.
+    Parameters
+    ----------
+    fits : dict of Fit
+        The fits by name. They may differ in language, prior and likelihood.
+    method : "loo" or "hold-out"
+        `loo` leaves out one trial at a time. `hold-out` refits without each label of `by`.
+    by : str, optional
+        The column to hold out by: by default `pattern`, else `subject`, else random trials.
+    folds : int, optional
+        The most folds to make.
+    seed : int
+        Decides which labels or trials share a fold.
+    jobs : int, optional
+        The number of workers, -1 for all cores. It does not change the result.
+    progress : bool
+        Show progress bars.
+
+    Returns
+    -------
+    DataFrame
+        A row for each fit and baseline, the best first. `bits` is per observation, `bits_behind`
+        is from the best, and `se` and `se_behind` are their standard errors.
+
+    Examples
+    --------
+    >>> words = mt.Grammar('s: "a" -> a | "b" -> b')
+    >>> data = mt.Strings.of(["a", "b"], count=[90, 10])
+    >>> priors = {"free": mt.Dirichlet(1.0), "even": mt.Dirichlet(1000.0)}
+    >>> quick = {"draws": 50, "warmup": 10, "progress": False}
+    >>> fits = {name: mt.fit(data, words, prior=priors[name], **quick) for name in priors}
+    >>> list(mt.compare(fits).index)
+    ['free', 'even']
     """
     if method not in _METHODS:
         raise ModelError(unknown("method of comparison", method, _METHODS))
@@ -48,31 +76,45 @@ def compare(
         columns = {}
         for name, fit in fits.items():
             pointwise = pointwise_loo(fit)
-            columns[name] = by_row(data, fit.observations, pointwise["elpd"].to_numpy())
+            columns[name] = fit.observations.prepared.spread_over(
+                table, pointwise["elpd"].to_numpy()
+            )
             pareto_k[name] = pointwise["pareto_k"].max()
-        columns |= baselines(first.language, data, None)
+        columns |= _baselines(fits, data, None)
     else:
         by = by or default_unit(data)
         split = make_folds(data, by, folds, seed)
         table = pd.concat([fold.test.table for fold in split], ignore_index=True)
         # Averaging predicts better than a mode does, so if one fit needs it, all get it.
-        averaged = any(fit.prior.owner_column for fit in fits.values())
+        averaged = any(fit.prior.individual_column or fit.learns_params for fit in fits.values())
         columns = {}
         for name, fit in fits.items():
             own = [fold.like(fit.data) for fold in split]
             predicted = held_out_log_probs(fit.settings, own, averaged, jobs, progress)
             columns[name] = np.concatenate(predicted)
-        simple = [baselines(first.language, fold.train, fold.test) for fold in split]
+        simple = [_baselines(fits, fold.train, fold.test) for fold in split]
         columns |= {name: np.concatenate([fold[name] for fold in simple]) for name in simple[0]}
     ranking = _ranking(table, columns, by)
     return ranking.assign(pareto_k=pd.Series(pareto_k)) if pareto_k else ranking
 
 
-def pointwise_loo(fit: Fit) -> pd.DataFrame:
+def _baselines(fits: Mapping[str, Result], train: Data, test: Data | None) -> dict[str, Floats]:
+    found: dict[str, Floats] = {}
+    for fit in fits.values():
+        found = fit.likelihood.baselines(fit.language, train, test) | found
+    if taken := sorted(found.keys() & fits.keys()):
+        raise ModelError(f"the name {taken[0]!r} belongs to a baseline")
+    return found
+
+
+def pointwise_loo(fit: Result) -> pd.DataFrame:
     _check_normalised(fit)
     groups = groups_of(fit.trace)
     if "log_likelihood" not in groups:
-        raise LimitError("this fit was too large to keep its log likelihoods; compare by hold-out")
+        raise LimitError(
+            "this fit kept no log likelihoods, as it is too large or its model rescales them; "
+            "compare by hold-out"
+        )
     if fit.settings.method == "svi":
         warn("LOO on SVI's draws is only as good as the approximation; prefer hold-out.")
     values = groups["log_likelihood"]["trial"]
@@ -96,33 +138,32 @@ def pointwise_loo(fit: Fit) -> pd.DataFrame:
     return table
 
 
-def _check_normalised(fit: Fit) -> None:
-    if not fit.observations.normalised:
+def _check_normalised(fit: Result) -> None:
+    fit.require_scorable()
+    if not fit.likelihood.normalised:
         raise ModelError(
-            "fits under the joint likelihood cannot be compared: it is not a probability of the "
-            "data, and a wrong language can outscore the true one; fit with a normalised "
-            "likelihood, such as conditional"
+            f"fits under the {fit.likelihood} likelihood cannot be compared: it is not a "
+            "probability of the data, and a wrong language can outscore the true one; fit with a "
+            "normalised likelihood, such as conditional"
         )
 
 
-def _check_comparable(fits: Mapping[str, Fit]) -> Fit:
+def _check_comparable(fits: Mapping[str, Result]) -> Result:
     if not isinstance(fits, Mapping) or not fits:
         raise ModelError("compare takes a dict from names to fits")
-    if taken := {"chance", "markov"} & set(fits):
-        raise ModelError(f"the name {taken.pop()!r} belongs to a baseline")
     first = next(iter(fits.values()))
     for name, fit in fits.items():
         _check_normalised(fit)
-        if fit.settings.likelihood != first.settings.likelihood:
+        if fit.data.required != first.data.required:
             raise ModelError(
                 f"{name} has the {fit.settings.likelihood} likelihood and another fit the "
                 f"{first.settings.likelihood}; they score different events and cannot be compared"
             )
         if fit.data.checksum != first.data.checksum:
             raise ModelError(f"{name} was fitted to other data or another horizon than the first")
-        owners = fit.prior.owner_column
-        if owners and not fit.data.distinct(owners).equals(first.data.distinct(owners)):
-            raise ModelError(f"{name} has other labels in {owners} than the first fit")
+        for label in filter(None, [fit.prior.individual_column, *fit.likelihood.covariates]):
+            if not fit.data.distinct(label).equals(first.data.distinct(label)):
+                raise ModelError(f"{name} has other labels in {label} than the first fit")
     return first
 
 

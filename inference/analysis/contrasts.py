@@ -11,14 +11,30 @@ import pandas as pd
 from mentalese.grammar.arrays import Floats
 from mentalese.grammar.errors import ModelError
 from mentalese.inference.diagnostics import interval_table
-from mentalese.inference.fit import Fit
+from mentalese.inference.result import Result
 
 
-def differences(fits: Mapping[str, Fit]) -> pd.DataFrame:
+def differences(fits: Mapping[str, Result]) -> pd.DataFrame:
     """For each pair of named fits, the posterior of the first's weight minus the second's.
 
-    The fits must be of one language, to separate data. `p_greater` is the posterior probability
-    that the difference is positive.
+    Parameters
+    ----------
+    fits : dict of Fit
+        Two or more fits of one language, to separate data.
+
+    Returns
+    -------
+    DataFrame
+        A row for each pair and production, with the difference's mean and 95% interval.
+        `p_greater` is the posterior probability that it is positive.
+
+    Examples
+    --------
+    >>> trials = {"stay": ["0000"] * 20, "flip": ["0101"] * 20}
+    >>> quick = {"draws": 20, "warmup": 10, "progress": False}
+    >>> fits = {name: mt.fit(data, "binary", **quick) for name, data in trials.items()}
+    >>> bool(mt.differences(fits).loc[("stay", "flip", "B"), "mean"] < 0)
+    True
     """
     if not isinstance(fits, Mapping) or len(fits) < 2:
         raise ModelError("differences takes a dict from names to two fits or more")
@@ -38,6 +54,6 @@ def differences(fits: Mapping[str, Fit]) -> pd.DataFrame:
     return pd.concat(tables, names=["first", "second"])
 
 
-def _draws(fit: Fit) -> Floats:
+def _draws(fit: Result) -> Floats:
     theta = fit.trace.posterior["theta"].values
     return theta.reshape(-1, theta.shape[-1])

@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
-from pyro import poutine
 
 from mentalese.grammar.arrays import Floats
 from mentalese.grammar.errors import DataError, whole_number
-from mentalese.inference.parallel import run_tasks, seeded, seeds
-from mentalese.inference.samplers.chains import Sites, site_values, svi_draws
+from mentalese.inference.parallel import run_tasks, seeds
+from mentalese.inference.samplers.chains import svi_draws
 from mentalese.inference.samplers.density import Density
+from mentalese.inference.samplers.draws import Draw, isolated, run_once
 from mentalese.inference.samplers.modes import Mode, climb, find_modes
 from mentalese.inference.settings import Settings
 from mentalese.model.data.base import Data
-from mentalese.model.observations import Observations, by_row
-from mentalese.model.programs import sum_out
+from mentalese.model.observations import Observations
+from mentalese.model.programs import sum_out, to_numpy
 
 _MOST_FOLDS = 10
 _RANDOM_FOLDS = 5
@@ -76,8 +76,8 @@ def held_out_log_probs(
 ) -> list[Floats]:
     """For each fold, the log probability of each row of its test data; NaN for rows left out.
 
-    The prediction is at the posterior mode, or `averaged` over SVI's draws, which a θ for each
-    person needs since it has no useful mode.
+    The prediction is at the posterior mode, or `averaged` over SVI's draws, which is needed by
+    a θ for each person, since that has no useful mode, and by a `pyro.param`.
     """
     task, title = partial(_predict_fold, settings, averaged), "folds" if progress else None
     return run_tasks(task, folds, jobs=jobs, slow=True, progress=title)
@@ -100,38 +100,29 @@ def drop_costs(
 
 def _predict_fold(settings: Settings, averaged: bool, fold: Fold) -> Floats:
     train, test = settings.observe(fold.train), settings.observe(fold.test)
-    with seeded(fold.seed):
+    with isolated(fold.seed):
         density = Density(settings.bound_model(train))
         mode = find_modes(density, train.space, np.random.default_rng(fold.seed))[0]
-        if not averaged:
-            return by_row(fold.test, test, _log_prob(test, density.values(mode.vector)))
-        steps = replace(settings, warmup=None, chains=None).with_method("svi").lengths[2]
-        draws, _ = svi_draws(density, mode.vector, steps, _DRAWS)
-        if train.space.owners:
-            model = sum_out(settings.bound_model(test))
-            draws = (_for_owners(model, density.shared_sites, train, test, d) for d in draws)
-        log_probs = [_log_prob(test, draw) for draw in draws]
-    return by_row(fold.test, test, np.logaddexp.reduce(log_probs) - np.log(_DRAWS))
+        draws: Iterable[Draw] = [density.draw(mode.vector)]
+        if averaged:
+            steps = replace(settings, warmup=None, chains=None).with_method("svi").lengths[2]
+            draws, _ = svi_draws(density, mode.vector, steps, _DRAWS)
+        if train.space.individuals:
+            draws = (_for_test_people(settings, density, train, test, draw) for draw in draws)
+        log_probs = [to_numpy(draw.responses(test).pointwise) for draw in draws]
+    mean = np.logaddexp.reduce(log_probs) - np.log(len(log_probs))
+    return test.prepared.spread_over(fold.test.table, mean)
 
 
-def _for_owners(
-    model: Callable[[], Any],
-    shared: list[str],
-    train: Observations,
-    test: Observations,
-    draw: Sites,
-) -> Sites:
+def _for_test_people(
+    settings: Settings, density: Density, train: Observations, test: Observations, draw: Draw
+) -> Draw:
     """A draw with θ for the test's people: their own if seen in training, otherwise new."""
-    known = {name: torch.from_numpy(draw[name]) for name in shared}
-    log_theta = site_values(poutine.condition(model, known))["log_theta"]
-    seen = pd.Index(train.space.owners).get_indexer(test.space.owners)
-    log_theta[seen >= 0] = draw["log_theta"][seen[seen >= 0]]
-    return {**draw, "log_theta": log_theta}
-
-
-def _log_prob(test: Observations, sites: Sites) -> Floats:
-    lapse = sites.get("_lapse", 0.0)
-    return test.log_prob(torch.from_numpy(sites["log_theta"]), float(lapse)).numpy()
+    shared = {name: torch.from_numpy(draw.sites[name]) for name in density.shared_sites}
+    log_theta = Draw.of(run_once(sum_out(settings.bound_model(test)), shared)).log_theta
+    seen = pd.Index(train.space.individuals).get_indexer(test.space.individuals)
+    log_theta[seen >= 0] = draw.log_theta[seen[seen >= 0]]
+    return replace(draw, log_theta=log_theta)
 
 
 def _drop_in_fold(settings: Settings, groups: Sequence[tuple[int, ...]], fold: Fold) -> list[float]:
@@ -143,10 +134,12 @@ def _drop_in_fold(settings: Settings, groups: Sequence[tuple[int, ...]], fold: F
         mode = climb(density, start.vector)
         if mode is None:
             return -np.inf
-        log_prob = _log_prob(replace(test, dropped=dropped), density.values(mode.vector))
+        log_prob = to_numpy(
+            density.draw(mode.vector).responses(replace(test, dropped=dropped)).pointwise
+        )
         return float(test.counts.numpy() @ np.where(np.isnan(log_prob), -np.inf, log_prob))
 
-    with seeded(fold.seed):
+    with isolated(fold.seed):
         whole = Density(settings.bound_model(train))
         best = find_modes(whole, train.space, np.random.default_rng(fold.seed))[0]
         return [float(test.counts.sum()), *(score(group, best) for group in [(), *groups])]

@@ -4,36 +4,52 @@ from __future__ import annotations
 
 import html
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Generic
 
 import numpy as np
 import pandas as pd
+import torch
 
-from mentalese.grammar.errors import DataError, warn
-from mentalese.grammar.sequences.language import Language
+from mentalese.grammar.errors import DataError, ModelError, warn
 from mentalese.inference.analysis.held_out import default_unit, drop_costs, make_folds
-from mentalese.inference.controls import random_control
-from mentalese.inference.fit import Fit
-from mentalese.inference.run import announce, run_fit
-from mentalese.model.likelihoods.registry import AnyLanguage
+from mentalese.inference.result import Result, ResultT, announce
+from mentalese.model.data.base import AnyLanguage, Data, UnlistableError
 from mentalese.model.priors.scalars import number
 
 _DROP, _KEEP = 0.9, 0.1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Selection:
+class Selection(Generic[ResultT]):
     """The evidence on each production in `table`, and `language` without the dropped ones.
 
-    `p_below` is the posterior probability of a weight below `threshold`: the verdict is `drop`
-    from 0.9, `keep` up to 0.1, and `undecided` between. `control_mean` is the weight that random
-    data gets, and `drop_cost` the held-out bits an observation that dropping it would cost.
+    Parameters
+    ----------
+    table : DataFrame
+        `p_below` is the posterior probability of a weight below `threshold`: the verdict is `drop`
+        from 0.9, `keep` up to 0.1, and `undecided` between. `control_mean` is the weight that
+        random data gets, and `drop_cost` the held-out bits an observation that dropping would cost.
+    language : Language or Grammar
+        The pruned language.
+    fit, control : Fit
+        The fit that was judged, and that to random data, if any.
+    notes : tuple of str
+        What a reader must know about the verdicts.
+
+    Examples
+    --------
+    >>> words = mt.Grammar('s: "a" -> a | "b" -> b')
+    >>> fit = mt.fit(mt.Strings.of(["a"], count=[50]), words, draws=50, progress=False)
+    >>> fit.select(control=False, costs=False).dropped
+    ['b']
     """
 
     table: pd.DataFrame
     language: AnyLanguage
-    fit: Fit
-    control: Fit | None
+    fit: ResultT
+    control: ResultT | None
     notes: tuple[str, ...]
 
     @property
@@ -54,38 +70,38 @@ def check_threshold(threshold: float | None) -> float | None:
 
 
 def select(
-    fit: Fit,
+    fit: ResultT,
     threshold: float | None,
-    control: bool,
+    refit: Callable[[Data], ResultT] | None,
     costs: bool,
     by: str | None,
     jobs: int | None,
     progress: bool,
-) -> Selection:
+) -> Selection[ResultT]:
+    """`refit` fits the same model to the random control, if one is wanted."""
     language, observed = fit.language, fit.observations
     productions = language.productions
-    judged = [name for name in productions.names if name in _judged(fit)]
+    removable, scope = fit.likelihood.judged(language)
+    judged = [name for name in productions.names if name in removable]
     table = _verdicts(fit, judged, check_threshold(threshold))
     ties = [tuple(members) for members in fit.prior.restrict(observed.space).classes]
     groups = [group for group in ties if all(productions.names[at] in judged for at in group)]
     _heed_the_prior(fit, table)
-    notes = _keep_the_needed(fit, table, groups)
-    if len(judged) < len(language.removable):
-        notes.append(
-            "The joint likelihood does not recover how people repeat, so only atoms are judged."
-        )
+    notes = [*_keep_the_needed(fit, table, groups), *scope]
 
     control_fit = None
-    if control:
+    if refit is not None:
         try:
-            noise = random_control(fit.data, language, fit.settings.start, fit.settings.seed)
-            control_fit = run_fit(noise, fit.settings, jobs=jobs, progress=progress)
-        except DataError as error:
+            control_fit = refit(observed.random_control(fit.settings.seed))
+        except (DataError, UnlistableError) as error:
             notes.append(f"There is no random control: {error}.")
             warn(notes[-1])
         else:
             table["control_mean"] = announce(control_fit, "Random control: ").theta
     if costs and observed.normalised:
+        if fit.unscorable or fit.learns_params:
+            reason = fit.unscorable or "costs come from modes, at which no pyro.param is learnt"
+            raise ModelError(f"{reason}. To select by the weights alone, pass costs=False")
         by = by or default_unit(fit.data)
         folds = make_folds(fit.data, by, None, fit.settings.seed)
         lost = drop_costs(fit.settings, folds, groups, jobs, progress)
@@ -104,14 +120,7 @@ def select(
     return Selection(table, language.without(dropped), fit, control_fit, tuple(notes))
 
 
-def _judged(fit: Fit) -> tuple[str, ...]:
-    language = fit.language
-    if fit.observations.normalised or not isinstance(language, Language):
-        return language.removable
-    return tuple(language.atoms)
-
-
-def _verdicts(fit: Fit, judged: list[str], threshold: float | None) -> pd.DataFrame:
+def _verdicts(fit: Result, judged: list[str], threshold: float | None) -> pd.DataFrame:
     productions = fit.language.productions
     sizes = [len(productions.nonterminals[productions[name].nonterminal]) for name in judged]
     thresholds = np.array([threshold or 0.5 / size for size in sizes])
@@ -126,9 +135,9 @@ def _verdicts(fit: Fit, judged: list[str], threshold: float | None) -> pd.DataFr
     return table.join(summary[["sd", "low", "high", "family"]]).assign(note="")
 
 
-def _heed_the_prior(fit: Fit, table: pd.DataFrame) -> None:
+def _heed_the_prior(fit: Result, table: pd.DataFrame) -> None:
     """A light shared weight is no reason to drop what is fixed, or what some people use."""
-    if (column := fit.prior.owner_column) is not None:
+    if (column := fit.prior.individual_column) is not None:
         own = fit.trace.posterior["individual_theta"].sel(production=list(table.index)).values
         users = ((own < table["threshold"].to_numpy()).mean(axis=(0, 1)) <= _KEEP).sum(axis=0)
         spared = (table["verdict"] == "drop") & (users > 0)
@@ -142,22 +151,25 @@ def _heed_the_prior(fit: Fit, table: pd.DataFrame) -> None:
     table.loc[fixed.index, "note"] = "fixed by the prior"
 
 
-def _keep_the_needed(fit: Fit, table: pd.DataFrame, groups: list[tuple[int, ...]]) -> list[str]:
+def _keep_the_needed(fit: Result, table: pd.DataFrame, groups: list[tuple[int, ...]]) -> list[str]:
     """Drop from the lightest up, and change the verdict on any that the data cannot do without."""
     observed, names = fit.observations, np.array(fit.language.productions.names)
-    doomed = [list(g) for g in groups if (table.loc[names[list(g)], "verdict"] == "drop").all()]
+    candidates = [list(g) for g in groups if (table.loc[names[list(g)], "verdict"] == "drop").all()]
     # Not the language's own weights, which a fit ignores and which may hold zeros.
-    log_theta = np.full((max(1, len(observed.space.owners)), len(names)), -1.0)
+    even = [
+        np.full(len(at), -math.log(len(at)))
+        for at in fit.language.productions.nonterminals.values()
+    ]
+    log_theta = torch.from_numpy(np.concatenate(even))
+    dropped: list[int] = []
     notes = []
-    for group in sorted(doomed, key=lambda group: table.loc[names[group[0]], "mean"]):
-        without = log_theta.copy()
-        without[:, group] = -math.inf
-        lost = observed.impossible(without)
-        if len(lost):
-            reason = f"had to stay: nothing else describes {observed.describe(lost[0])}"
+    for group in sorted(candidates, key=lambda group: table.loc[names[group[0]], "mean"]):
+        lost = replace(observed, dropped=(*dropped, *group)).impossible(log_theta)
+        if lost:
+            reason = f"had to stay: nothing else describes {lost[0]}"
             table.loc[names[group], ["verdict", "note"]] = "keep", reason
             notes.append(f"{' and '.join(names[group])} fell below the threshold but {reason}.")
             warn(notes[-1])
         else:
-            log_theta = without
+            dropped += group
     return notes

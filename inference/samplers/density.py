@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +16,8 @@ from torch.distributions import biject_to
 
 from mentalese.grammar.arrays import Flags, Floats
 from mentalese.grammar.errors import ModelError
-from mentalese.model.programs import SumOut, to_numpy
+from mentalese.inference.samplers.draws import Draw, Model, Site, observed_site
+from mentalese.model.programs import SumOut
 
 
 class Latent(NamedTuple):
@@ -39,7 +39,7 @@ class _Run(Messenger):
         self._used = 0
         self.terms: list[Tensor] = []
         self.latents: dict[str, Latent] = {}
-        self.values: dict[str, Tensor] = {}
+        self.sites: list[Site] = []
 
     def _pyro_sample(self, site: dict[str, Any]) -> None:
         site["stop"] = True
@@ -62,10 +62,8 @@ class _Run(Messenger):
     def _pyro_post_sample(self, site: dict[str, Any]) -> None:
         if site_is_subsample(site):
             return
-        deterministic = site["infer"].get("_deterministic", False)
-        if deterministic or not site["is_observed"]:
-            self.values[site["name"]] = site["value"]
-        if not deterministic:
+        self.sites.append(site)
+        if not site["infer"].get("_deterministic"):
             log_prob = site["fn"].log_prob(site["value"])
             self._add(scale_and_mask(log_prob, site["scale"], site["mask"]))
 
@@ -76,19 +74,17 @@ class _Run(Messenger):
 class Density:
     """`model` takes no arguments. Every evaluation runs it."""
 
-    def __init__(self, model: Callable[[], Any]) -> None:
+    def __init__(self, model: Model) -> None:
         self.model = model
         first = self._run(None)
         self.latents = first.latents
         if not self.latents:
             raise ModelError("every weight is fixed, so there is nothing to infer")
-        if "log_theta" not in first.values:
-            raise ModelError("the model must condition on the data with data.observe(log_theta)")
         self.size = max(latent.span.stop for latent in self.latents.values())
         # A site in a plate with an entry for each row of θ belongs to one person or group.
-        owners = first.values["log_theta"].shape[:-1]
+        people = observed_site(first.sites)["fn"].log_theta.shape[:-1]
         self.shared_sites = [
-            name for name, latent in self.latents.items() if not set(owners) & set(latent.plates)
+            name for name, latent in self.latents.items() if not set(people) & set(latent.plates)
         ]
         self.shared: Flags = np.full(self.size, not self.shared_sites)
         for name in self.shared_sites:
@@ -106,21 +102,11 @@ class Density:
     def gradient(self, vector: Floats) -> Floats:
         return self.potential_and_gradient(vector)[1]
 
-    def values(self, vector: Floats) -> dict[str, Floats]:
-        """The value of each latent and deterministic site."""
+    def draw(self, vector: Floats) -> Draw:
         with torch.no_grad():
-            run = self._run(torch.from_numpy(vector))
-        return {name: to_numpy(value).copy() for name, value in run.values.items()}
+            return Draw.of(self._run(torch.from_numpy(vector)).sites)
 
     def _run(self, vector: Tensor | None) -> _Run:
         with pyro.validation_enabled(False), _Run(vector) as run, SumOut():
             self.model()
         return run
-
-
-def shared_log_theta(sites: dict[str, Floats], per_owner: bool) -> Floats:
-    """θ for everybody: the model's own, or else the mean of its owners'."""
-    if not per_owner or "shared_log_theta" in sites:
-        return sites.get("shared_log_theta", sites["log_theta"])
-    rows = sites["log_theta"]
-    return np.logaddexp.reduce(rows, axis=-2) - np.log(rows.shape[-2])

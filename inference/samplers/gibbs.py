@@ -15,7 +15,7 @@ from torch import Tensor
 from mentalese.grammar.arrays import Floats
 from mentalese.grammar.forest import Weights
 from mentalese.inference.samplers.conjugacy import check_at, read_conjugate
-from mentalese.inference.samplers.hamiltonian import Glide, Position
+from mentalese.inference.samplers.hamiltonian import HamiltonianMove, Position
 from mentalese.model.priors.log_dirichlet import numpy_generator
 from mentalese.model.programs import to_numpy
 
@@ -26,25 +26,38 @@ class Gibbs(MCMCKernel):
     """A sweep draws a program for each trial, then θ from Dirichlet(α + their counts).
 
     The priors and the data come from the trace of `model`, so an edit to it takes effect; one
-    that breaks conjugacy is refused. Use it as any Pyro kernel:
+    that breaks conjugacy is refused. Use it as any Pyro kernel.
 
-        MCMC(Gibbs(pcfg), num_samples=1000, warmup_steps=500).run(observations, prior)
+    Parameters
+    ----------
+    model : callable
+        A Pyro model such as `pcfg`.
+    enumerate_programs : bool
+        Have Pyro list every program and pick among them, as the paper did.
+    glide : bool
+        Add a Hamiltonian move on the summed-out posterior, which mixes faster to the same result.
 
-    `enumerate_programs` has Pyro list every program and pick among them, as the paper did.
-    `glide` adds a move on the summed-out posterior, which mixes faster to the same result.
+    Examples
+    --------
+    >>> from pyro.infer import MCMC
+    >>> data = mt.observations(mt.Sequences.of(["0011", "0101"]), "binary")
+    >>> mcmc = MCMC(mt.Gibbs(mt.pcfg), num_samples=10, disable_progbar=True)
+    >>> mcmc.run(data, mt.Dirichlet(1.0))
+    >>> mcmc.get_samples()["_log_theta_ATOM"].shape
+    torch.Size([10, 2])
     """
 
     def __init__(
-        self, model: Callable[..., Any], *, enumerate_programs: bool = False, glide: bool = True
+        self, model: Callable[..., object], *, enumerate_programs: bool = False, glide: bool = True
     ) -> None:
         self.model = model
         # Without this attribute, Pyro fails after sampling as it looks for transforms.
         self.transforms: dict[str, Any] = {}
         self._enumerates = enumerate_programs
-        self._glides = glide and not enumerate_programs
+        self._uses_hamiltonian = glide and not enumerate_programs
         self._given_start: dict[str, Tensor] | None = None
 
-    def setup(self, warmup_steps: int, *args: Any, **kwargs: Any) -> None:
+    def setup(self, warmup_steps: int, *args: object, **kwargs: object) -> None:
         self._bound = partial(self.model, *args, **kwargs)
         self.conjugate = read_conjugate(self._bound)
         shares, trials = self.conjugate.shares, self.conjugate.trials
@@ -52,7 +65,7 @@ class Gibbs(MCMCKernel):
         self._sweeps = 0
         self._draws = np.bincount(trials.roots, minlength=len(trials.forest.roots))
         self._used = np.flatnonzero(self._draws)
-        self._glide = Glide(shares, self._locate, warmup_steps)
+        self._hamiltonian = HamiltonianMove(shares, self._locate, warmup_steps)
         # A draw from a sparse prior would rule productions out before the data is heard.
         self._keep(shares.draw(np.maximum(shares.concentration, 1.0), self._rng))
 
@@ -84,8 +97,8 @@ class Gibbs(MCMCKernel):
         self._sites = self.conjugate.shares.to_sites(log_shares)
 
     def _forest_counts(self) -> Floats:
-        if self._glides and self._glide.watch(self.log_shares):
-            weights = self._glide.move(self._locate(self.log_shares), self._rng).weights
+        if self._uses_hamiltonian and self._hamiltonian.adapt(self.log_shares):
+            weights = self._hamiltonian.move(self._locate(self.log_shares), self._rng).weights
         else:
             weights = self._weigh(self.log_shares)
         return weights.sample_counts(self._draws, self._rng)
@@ -101,8 +114,13 @@ class Gibbs(MCMCKernel):
 
     def _locate(self, log_shares: Floats) -> Position:
         shares, weights = self.conjugate.shares, self._weigh(log_shares)
-        pull = shares.concentration + self.conjugate.by_share(weights.gradient(self._draws))
-        gradient = pull - np.exp(log_shares) * np.bincount(shares.site_of, pull)[shares.site_of]
+        pseudo_counts = shares.concentration + self.conjugate.by_share(
+            weights.gradient(self._draws)
+        )
+        gradient = (
+            pseudo_counts
+            - np.exp(log_shares) * np.bincount(shares.site_of, pseudo_counts)[shares.site_of]
+        )
         log_likelihood = self._draws[self._used] @ weights.log_totals[self._used]
         density = float(shares.concentration @ log_shares + log_likelihood)
         return Position(log_shares, density, gradient, weights)

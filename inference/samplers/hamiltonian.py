@@ -17,7 +17,7 @@ from mentalese.grammar.forest import Weights
 from mentalese.inference.samplers.conjugacy import Shares
 from mentalese.inference.samplers.modes import whitening
 
-_LEAPS = 3
+_LEAPFROG_STEPS = 3
 _TARGET_ACCEPTANCE = 0.75
 _LEAST_WARMUP = 40
 
@@ -29,7 +29,7 @@ class Position(NamedTuple):
     weights: Weights
 
 
-class Glide:
+class HamiltonianMove:
     """Learns the posterior's shape and a step during warm-up, and then keeps them fixed."""
 
     def __init__(
@@ -42,7 +42,7 @@ class Glide:
         self._scales: Floats | None = None
         self._log_step = math.log(0.5)
 
-    def watch(self, log_shares: Floats) -> bool:
+    def adapt(self, log_shares: Floats) -> bool:
         """Take note of a sweep's result, and say whether the move is ready."""
         if len(self._history) <= self._warmup_steps:
             self._history.append(log_shares)
@@ -50,24 +50,26 @@ class Glide:
             if self._warmup_steps >= _LEAST_WARMUP and seen in (2 * quarter, 3 * quarter):
                 centre = self._shares.normalise(np.mean(self._history[quarter:], axis=0))
                 # Capped, since a sparse prior lets unused log shares roam by the thousand.
-                self._scales = whitening(self._slope, centre, least_curvature=1.0)
+                self._scales = whitening(self._potential_gradient, centre, least_curvature=1.0)
         return self._scales is not None
 
     def move(self, start: Position, rng: np.random.Generator) -> Position:
         assert self._scales is not None
         step = self._scales * (math.exp(self._log_step) * rng.uniform(0.8, 1.2))
-        launch = rng.standard_normal(len(step))
-        momentum, end = launch + start.gradient @ step / 2, start
-        for _ in range(_LEAPS):
+        initial_momentum = rng.standard_normal(len(step))
+        momentum, end = initial_momentum + start.gradient @ step / 2, start
+        for _ in range(_LEAPFROG_STEPS):
             end = self._locate(self._shares.normalise(end.log_shares + step @ momentum))
             momentum = momentum + end.gradient @ step
         momentum -= end.gradient @ step / 2
-        gain = end.log_density - start.log_density + (launch @ launch - momentum @ momentum) / 2
-        acceptance = math.exp(min(float(gain), 0.0)) if math.isfinite(gain) else 0.0
+        energy_before = -start.log_density + initial_momentum @ initial_momentum / 2
+        energy_after = -end.log_density + momentum @ momentum / 2
+        log_ratio = float(energy_before - energy_after)
+        acceptance = math.exp(min(log_ratio, 0.0)) if math.isfinite(log_ratio) else 0.0
         if len(self._history) <= self._warmup_steps:
             self._log_step = min(self._log_step + 0.1 * (acceptance - _TARGET_ACCEPTANCE), 0.0)
         return end if rng.random() < acceptance else start
 
-    def _slope(self, log_weights: Floats) -> Floats:
+    def _potential_gradient(self, log_weights: Floats) -> Floats:
         """The gradient of minus the log density."""
         return -self._locate(self._shares.normalise(log_weights)).gradient

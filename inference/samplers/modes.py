@@ -10,8 +10,8 @@ from scipy.optimize import minimize
 
 from mentalese.grammar.arrays import Floats
 from mentalese.grammar.errors import ModelError
-from mentalese.inference.samplers.density import Density, shared_log_theta
-from mentalese.model.priors.parameter_space import Space
+from mentalese.inference.samplers.density import Density
+from mentalese.model.priors.parameter_space import ParameterSpace
 
 _RANDOM_STARTS = 4
 _MOST_PUSHED = 4
@@ -30,7 +30,7 @@ class Mode(NamedTuple):
     settled: bool
 
 
-def find_modes(density: Density, space: Space, rng: np.random.Generator) -> list[Mode]:
+def find_modes(density: Density, space: ParameterSpace, rng: np.random.Generator) -> list[Mode]:
     """The distinct local modes reached from spread starts, the best first."""
     climbed = (climb(density, start) for start in _starts(density, rng))
     found = [mode._replace(log_theta=space.relabel(mode.log_theta)) for mode in climbed if mode]
@@ -61,10 +61,10 @@ def climb(density: Density, start: Floats) -> Mode | None:
     if best.fun >= 1e30:
         return None
     vector[density.shared] = best.x
-    values = density.values(vector)
-    log_theta = shared_log_theta(values, per_owner=values["log_theta"].ndim > 1)
+    draw = density.draw(vector)
+    assert draw.log_likelihood is not None
     settled = bool(np.abs(best.jac).max() < _FLAT_GRADIENT + 1e-6 * abs(best.fun))
-    return Mode(vector, -float(best.fun), log_theta, values["log_likelihood"], settled)
+    return Mode(vector, -float(best.fun), draw.shared_log_theta, draw.log_likelihood, settled)
 
 
 def whitening(slope: Callable[[Floats], Floats], centre: Floats, least_curvature: float) -> Floats:

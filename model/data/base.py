@@ -3,15 +3,30 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from mentalese.grammar.arrays import Flags
-from mentalese.grammar.errors import DataError, LimitError, unknown
+from mentalese.grammar.errors import DataError, LimitError, ModelError, unknown
 from mentalese.grammar.limits import MAX_TRIALS
+
+if TYPE_CHECKING:
+    from mentalese.grammar.cfg import Grammar
+    from mentalese.grammar.sequences.language import Language
+    from mentalese.grammar.sequences.language_file import LanguageLike
+    from mentalese.grammar.sequences.points import Start
+
+AnyLanguage: TypeAlias = "Language | Grammar"
+
+
+class UnlistableError(ModelError):
+    """A trial has too many possible responses to go through them."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,6 +44,10 @@ class Data:
     required: ClassVar[tuple[str, ...]]
     optional: ClassVar[tuple[str, ...]] = ()
     numbers: ClassVar[tuple[str, ...]] = ()
+    response_column: ClassVar[str]
+    """The column that people filled in, which a likelihood scores."""
+    multiple_choice: ClassVar[bool] = False
+    """Whether every trial has the same few possible responses."""
 
     def __post_init__(self) -> None:
         table = self.table.reset_index(drop=True)
@@ -90,9 +109,10 @@ class Data:
             )
         return self.table[name]
 
-    def distinct(self, by: str | None = None) -> pd.DataFrame:
+    def distinct(self, by: str | Sequence[str] | None = None) -> pd.DataFrame:
         """Each distinct observation once, sorted, with its count; apart for each label of `by`."""
-        columns = self.key if by is None else [str(self.label(by).name), *self.key]
+        labels = [by] if isinstance(by, str) else by or []
+        columns = [*(str(self.label(name).name) for name in labels), *self.key]
         seen = self.table[self.table["count"] > 0]
         return seen.groupby(columns, as_index=False)["count"].sum()
 
@@ -105,6 +125,41 @@ class Data:
             str(label): replace(self, table=rows, name=f"{self.name}, {by} {label}")
             for label, rows in self.table.groupby(self.label(by))
         }
+
+    def one_row_a_trial(self) -> pd.DataFrame:
+        rows = self.table.index.repeat(self.table["count"])
+        return self.table.loc[rows].assign(count=1).reset_index(drop=True)
+
+    def mean(self, values: ArrayLike) -> float:
+        """The mean over trials of a value for each row."""
+        return float(np.average(np.asarray(values), weights=self.table["count"]))
+
+    def checked_language(self, language: AnyLanguage | LanguageLike, start: Start) -> AnyLanguage:
+        """The language, if it is of the kind that can explain this data."""
+        raise NotImplementedError
+
+    def scored_part(self) -> tuple[Self, tuple[str, ...]]:
+        """The rows that a likelihood can score, and notes on those left out."""
+        return self, ()
+
+    def alternatives(self, response: Any, language: AnyLanguage) -> tuple[Any, ...]:
+        """Every response that could have been given in place of this one, itself included."""
+        raise UnlistableError(
+            f"the possible responses of {self.name} cannot be listed; "
+            "give the likelihood its own draw and random_control"
+        )
+
+    def continuations(self, prefix: str, length: int, points: int) -> pd.DataFrame:
+        """Rows for every way to go on from `prefix`, with the point that is `next` in each."""
+        raise ModelError(f"{self.name} has no next point to predict")
+
+    def in_symbols(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Rows of this data, as the user wrote them."""
+        return table
+
+    def explaining(self) -> AbstractContextManager[None]:
+        """Errors from within say how the user's symbols are written in them."""
+        return nullcontext()
 
     def settings(self) -> dict[str, Any]:
         """Everything but the table, as values that JSON holds."""

@@ -70,7 +70,7 @@ class _Unsaved:
         )
 
 
-Inputs = tuple[Any, ...] | _Unsaved | None
+Inputs = tuple[object, ...] | _Unsaved | None
 
 
 def save_inputs(inputs: Inputs) -> str | int:

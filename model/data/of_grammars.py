@@ -8,28 +8,76 @@ from typing import Any, Self
 
 import pandas as pd
 
+from mentalese.grammar.cfg import Grammar
 from mentalese.grammar.cfg.meanings import listed
 from mentalese.grammar.errors import DataError, ModelError, unknown, whole_number
-from mentalese.model.data.base import Data
+from mentalese.grammar.sequences.language_file import LanguageLike
+from mentalese.grammar.sequences.points import Start
+from mentalese.model.data.base import AnyLanguage, Data
 from mentalese.model.data.literals import Inputs, restore_inputs, save_inputs, to_literal
 from mentalese.model.priors.scalars import number
 
 SAMPLINGS = ("strong", "weak")
 
 
-class Strings(Data):
-    """Texts that the grammar printed, in the column `string`."""
+class OfGrammar(Data):
+    """Data that a `Grammar` explains."""
+
+    def checked_language(self, language: AnyLanguage | LanguageLike, start: Start) -> Grammar:
+        if not isinstance(language, Grammar):
+            raise ModelError(f"{type(self).__name__} need a Grammar as the language")
+        if start != "first":
+            raise ModelError("start belongs to sequence languages; a Grammar has no start point")
+        return language
+
+
+class Strings(OfGrammar):
+    """Texts that a `Grammar` printed. `Strings.of` makes them from a list.
+
+    Parameters
+    ----------
+    table : DataFrame
+        The column `string`, and perhaps `count`. Other columns are labels.
+    name : str
+        What messages and reports call the data.
+    notes : tuple of str
+        What a reader must know about it.
+
+    Examples
+    --------
+    >>> len(mt.Strings.of(["a", "ab"], count=[3, 1]))
+    4
+    """
 
     required = ("string",)
+    response_column = "string"
 
     @classmethod
-    def of(cls, strings: Iterable[str], **columns: Iterable[Any]) -> Strings:
-        """`columns` may add a `count`, or labels such as `subject`."""
+    def of(cls, strings: Iterable[str], **columns: Iterable[object]) -> Strings:
+        """From a list of texts.
+
+        Parameters
+        ----------
+        strings : list of str
+            What people wrote or said.
+        **columns : list
+            A `count`, or labels such as `subject`, with an entry for each.
+
+        Returns
+        -------
+        Strings
+            Ready for `fit`.
+
+        Examples
+        --------
+        >>> mt.Strings.of(["a", "ab"], subject=["Ana", "Bo"]).labels
+        ['subject']
+        """
         return cls(_table("string", _listed("strings", strings), columns), "strings")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Computed(Data):
+class Computed(OfGrammar):
     """Data about what the programs of up to `max_size` productions compute on `inputs`."""
 
     max_size: int | None = None
@@ -50,22 +98,61 @@ class Computed(Data):
 
 
 class Concepts(Computed):
-    """Values that people's programs computed, written as in Python in the column `concept`."""
+    """Values that people's programs computed. `Concepts.of` makes them from a list.
+
+    Parameters
+    ----------
+    table : DataFrame
+        The column `concept`, written as in Python, and perhaps `count`. Other columns are labels.
+    name : str
+        What messages and reports call the data.
+    notes : tuple of str
+        What a reader must know about it.
+    max_size : int, optional
+        The most productions that a program may use. A finite grammar needs none.
+    inputs : tuple, optional
+        The inputs on which programs are run.
+
+    Examples
+    --------
+    >>> len(mt.Concepts.of([1, 2], count=[3, 1], max_size=5))
+    4
+    """
 
     required = ("concept",)
+    response_column = "concept"
 
     @classmethod
     def of(
         cls,
-        values: Iterable[Any],
+        values: Iterable[object],
         *,
-        inputs: Iterable[Any] | None = None,
+        inputs: Iterable[object] | None = None,
         max_size: int | None = None,
-        **columns: Iterable[Any],
+        **columns: Iterable[object],
     ) -> Concepts:
-        """With `inputs`, each value lists an output for every input, as a truth table does.
+        """From a list of values.
 
-        `columns` may add a `count`, or labels such as `subject`.
+        Parameters
+        ----------
+        values : list
+            Numbers or texts, or tuples, sets or dicts of them.
+        inputs : list, optional
+            If given, each value lists an output for every input, as a truth table does.
+        max_size : int, optional
+            The most productions that a program may use. A finite grammar needs none.
+        **columns : list
+            A `count`, or labels such as `subject`, with an entry for each.
+
+        Returns
+        -------
+        Concepts
+            Ready for `fit`.
+
+        Examples
+        --------
+        >>> mt.Concepts.of([[2, 4]], inputs=[1, 2], max_size=5).table["concept"][0]
+        '(2, 4)'
         """
         values = _listed("values", values)
         given = None if inputs is None else listed("inputs", inputs)
@@ -81,9 +168,31 @@ class Concepts(Computed):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Judgements(Computed):
-    """Whether `item` belongs with `examples`: `response` is 1 for yes. `inputs` is the domain.
+    """Whether an item belongs with some examples. `Judgements.of` makes them from counts.
 
-    The learner assumes `sampling` with `noise`, as `StrongSampling` and `WeakSampling` define.
+    Parameters
+    ----------
+    table : DataFrame
+        The columns `examples` and `item`, written as in Python, and `response`, 1 for yes.
+    name : str
+        What messages and reports call the data.
+    notes : tuple of str
+        What a reader must know about it.
+    max_size : int, optional
+        The most productions that a program may use. A finite grammar needs none.
+    inputs : tuple
+        The domain: every item that a concept could hold.
+    sampling : "strong" or "weak"
+        How the examples are taken to be chosen: see `StrongSampling` and `WeakSampling`.
+    noise : float
+        How often the learner takes an example to be wrong.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"examples": [[2, 4]], "item": [6], "yes": [8], "no": [2]})
+    >>> len(mt.Judgements.of(table, domain=range(1, 11), max_size=3))
+    10
     """
 
     sampling: str = "strong"
@@ -92,6 +201,8 @@ class Judgements(Computed):
     required = ("examples", "item", "response")
     optional = ("counterexamples",)
     numbers = ("response",)
+    response_column = "response"
+    multiple_choice = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -105,31 +216,62 @@ class Judgements(Computed):
         if self.sampling == "strong" and "counterexamples" in self.table:
             raise DataError("strong sampling shows only members; counterexamples need weak")
 
+    def alternatives(self, response: int, language: AnyLanguage) -> tuple[int, int]:
+        return 0, 1
+
     @classmethod
     def of(
         cls,
         table: pd.DataFrame,
         *,
-        domain: Iterable[Any],
+        domain: Iterable[object],
         max_size: int | None = None,
         sampling: str = "strong",
         noise: float = 0.0,
     ) -> Judgements:
-        """From the columns `examples` (a list of items), `item`, and the counts `yes` and `no`.
+        """From counts of yes and no.
 
-        A column `counterexamples` is optional. Any other column is a label.
+        Parameters
+        ----------
+        table : DataFrame
+            The columns `examples` (a list of items), `item`, `yes` and `no`, and perhaps
+            `counterexamples`. Any other column is a label.
+        domain : list
+            Every item that a concept could hold.
+        max_size : int, optional
+            The most productions that a program may use. A finite grammar needs none.
+        sampling : "strong" or "weak"
+            How the examples are taken to be chosen: see `StrongSampling` and `WeakSampling`.
+        noise : float
+            How often the learner takes an example to be wrong.
+
+        Returns
+        -------
+        Judgements
+            Ready for `fit`.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> table = pd.DataFrame({"examples": [[2, 4]], "item": [6], "yes": [8], "no": [2]})
+        >>> len(mt.Judgements.of(table, domain=range(1, 11), max_size=3))
+        10
         """
         if not isinstance(table, pd.DataFrame):
             raise DataError(f"judgements must be a DataFrame, not a {type(table).__name__}")
         for column in ("examples", "item", "yes", "no"):
             if column not in table:
                 raise DataError(f"judgements: {unknown('column', column, map(str, table))}")
-        for column in {"count", "response"} & set(table):
-            raise DataError(f"judgements: yes and no hold the counts; rename the column {column}")
+        for column in ("count", "response"):
+            if column in table:
+                raise DataError(
+                    f"judgements: yes and no hold the counts; rename the column {column}"
+                )
         for column in ("yes", "no"):
             counts = pd.to_numeric(table[column], errors="coerce").astype(float)
-            for bad in table[column][~((counts >= 0) & (counts % 1 == 0))]:
-                raise DataError(f"judgements: {column} must count people, not be {bad!r}")
+            bad = table[column][~((counts >= 0) & (counts % 1 == 0))].tolist()
+            if bad:
+                raise DataError(f"judgements: {column} must count people, not be {bad[0]!r}")
         texts = {"item": table["item"].map(to_literal)}
         texts |= {n: table[n].map(_shown) for n in ("examples", "counterexamples") if n in table}
         rest = table.assign(**texts).drop(columns=["yes", "no"])
@@ -150,7 +292,7 @@ def _listed(name: str, items: Any) -> list[Any]:
     return items.tolist() if hasattr(items, "tolist") else list(items)
 
 
-def _table(name: str, observed: list[str], columns: dict[str, Iterable[Any]]) -> pd.DataFrame:
+def _table(name: str, observed: list[str], columns: dict[str, Iterable[object]]) -> pd.DataFrame:
     if name in columns:
         raise DataError(f"the column {name} holds the observations; give the labels another name")
     lists = {key: _listed(key, column) for key, column in columns.items()}

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Self
 
 import pandas as pd
 
 from mentalese.grammar.errors import DataError
 from mentalese.grammar.limits import MAX_POINTS
 from mentalese.grammar.sequences.alphabet import Alphabet
+from mentalese.grammar.sequences.language_file import LanguageLike, language as sequence_language
 from mentalese.grammar.sequences.points import (
+    DIGITS,
     PointsLike,
     Start,
     check_length,
@@ -18,7 +24,9 @@ from mentalese.grammar.sequences.points import (
     to_points,
     to_text,
 )
-from mentalese.model.data.base import Data
+from mentalese.model.data.base import AnyLanguage, Data, UnlistableError
+
+_MOST_COMPLETIONS = 65_536
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,16 +40,72 @@ class OnPoints(Data):
         if self.alphabet is not None:
             object.__setattr__(self, "alphabet", Alphabet(self.alphabet).symbols)
 
+    def checked_language(self, language: AnyLanguage | LanguageLike, start: Start) -> AnyLanguage:
+        chosen = sequence_language(language)
+        Alphabet(self.alphabet, chosen.points)  # refuses another number of symbols
+        return chosen
+
+    def in_symbols(self, table: pd.DataFrame) -> pd.DataFrame:
+        if self.alphabet is None:
+            return table
+        symbols, written = Alphabet(self.alphabet), table.copy()
+        for name in table.columns.intersection(["sequence", "prefix"]):
+            written[name] = table[name].map(symbols.text)
+        for name in table.columns.intersection(["response", "start"]):
+            written[name] = table[name].map(self.alphabet.__getitem__)
+        return written
+
+    def explaining(self) -> AbstractContextManager[None]:
+        return nullcontext() if self.alphabet is None else Alphabet(self.alphabet).explaining()
+
 
 class Sequences(OnPoints):
-    """Whole sequences: `sequence`, one hexadecimal digit a point, and perhaps `start`."""
+    """Whole sequences that people produced.
+
+    Parameters
+    ----------
+    table : DataFrame
+        The column `sequence`, with a hexadecimal digit for each point, and perhaps `count` and
+        `start`. Other columns, such as `subject`, are labels.
+    name : str
+        What messages and reports call the data.
+    notes : tuple of str
+        What a reader must know about it.
+    alphabet : tuple of str, optional
+        Your symbols for the points, in order.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> len(mt.Sequences(pd.DataFrame({"sequence": ["0123", "0246"], "count": [3, 1]})))
+    4
+    """
 
     required = ("sequence",)
     optional = numbers = ("start",)
+    response_column = "sequence"
 
     @classmethod
     def of(cls, sequences: Iterable[PointsLike], points: int = MAX_POINTS) -> Sequences:
-        """From sequences such as `"0123"` or `(0, 1, 2, 3)`."""
+        """From a list of sequences.
+
+        Parameters
+        ----------
+        sequences : list
+            Each as text, such as `"0123"`, or as numbers, such as `(0, 1, 2, 3)`.
+        points : int
+            How many points there are. A larger one in a sequence is refused.
+
+        Returns
+        -------
+        Sequences
+            With a trial for each.
+
+        Examples
+        --------
+        >>> list(mt.Sequences.of(["0123", (0, 2, 4, 6)]))
+        ['0123', '0246']
+        """
         texts = [to_text(to_points(sequence, points)) for sequence in sequences]
         return cls(pd.DataFrame({"sequence": texts}, dtype=str))
 
@@ -49,13 +113,51 @@ class Sequences(OnPoints):
         """Each trial's sequence, as text."""
         return iter(self.table["sequence"].repeat(self.table["count"]))
 
+    def alternatives(self, response: str, language: AnyLanguage) -> tuple[str, ...]:
+        """The first point and the length count as given."""
+        return _completions(response[0], len(response), sequence_language(language).points)
+
+    def continuations(self, prefix: str, length: int, points: int) -> pd.DataFrame:
+        sequences = _completions(prefix, length, points)
+        following = [DIGITS.index(sequence[len(prefix)]) for sequence in sequences]
+        return pd.DataFrame({"sequence": sequences, "next": following})
+
+
+@lru_cache(maxsize=64)
+def _completions(prefix: str, length: int, points: int) -> tuple[str, ...]:
+    if points ** (length - len(prefix)) > _MOST_COMPLETIONS:
+        raise UnlistableError(
+            f"more than {_MOST_COMPLETIONS:,} sequences of {length} points begin {prefix}, too "
+            "many to list; give the likelihood its own draw, next_point and random_control"
+        )
+    endings = itertools.product(DIGITS[:points], repeat=length - len(prefix))
+    return tuple(prefix + "".join(ending) for ending in endings)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Clicks(OnPoints):
-    """Guesses of the next point: `prefix` as text, `response`, and perhaps `length` and `start`.
+    """Guesses of the next point of a sequence.
 
-    `length` is the horizon: how many points the person expects in all. `pooled` says that
-    rotated and mirrored trials were pooled into one frame.
+    Parameters
+    ----------
+    table : DataFrame
+        The columns `prefix` (the points shown, as text) and `response`, and perhaps `count`,
+        `start` and `length`: the horizon, which is how many points the person expects in all.
+        Other columns, such as `subject`, are labels.
+    name : str
+        What messages and reports call the data.
+    notes : tuple of str
+        What a reader must know about it.
+    pooled : bool
+        Whether rotated and mirrored trials were pooled into one frame.
+    alphabet : tuple of str, optional
+        Your symbols for the points, in order.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> len(mt.Clicks(pd.DataFrame({"prefix": "012", "response": [3, 1], "count": [9, 1]})))
+    10
     """
 
     pooled: bool = False
@@ -63,8 +165,10 @@ class Clicks(OnPoints):
     required = ("prefix", "response")
     optional = ("length", "start")
     numbers = ("response", "length", "start")
+    response_column = "response"
+    multiple_choice = True
 
-    def with_horizon(self, horizon: int | None = None) -> Clicks:
+    def with_horizon(self, horizon: int | None = None) -> Self:
         """With a `length` column: its own, or `horizon`, or else the longest prefix plus one."""
         if "length" in self.table:
             if horizon is not None and (self.table["length"] != horizon).any():
@@ -75,6 +179,22 @@ class Clicks(OnPoints):
             horizon = int(self.table["prefix"].str.len().max()) + 1
             notes += (f"No horizon was given, so it is {horizon}: the longest prefix plus one.",)
         return replace(self, table=self.table.assign(length=check_length(horizon)), notes=notes)
+
+    def scored_part(self) -> tuple[Self, tuple[str, ...]]:
+        clicks = self.with_horizon()
+        has_prefix = clicks.table["prefix"] != ""
+        left_out = clicks.table["count"][~has_prefix].sum()
+        if left_out == len(self):
+            raise DataError(f"{self.name}: no click has a prefix")
+        note = f"{left_out:,} clicks have no prefix, so no start point, and were left out."
+        return clicks.subset(has_prefix), (note,) if left_out else ()
+
+    def alternatives(self, response: int, language: AnyLanguage) -> tuple[int, ...]:
+        return tuple(range(sequence_language(language).points))
+
+    def continuations(self, prefix: str, length: int, points: int) -> pd.DataFrame:
+        every = range(points)
+        return pd.DataFrame({"prefix": prefix, "length": length, "response": every, "next": every})
 
 
 def starts_of(table: pd.DataFrame, start: Start, points: int) -> Sequence[Start]:

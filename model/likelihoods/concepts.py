@@ -1,68 +1,138 @@
-"""The likelihoods of a `Grammar`'s strings and concepts."""
+"""The likelihoods of concepts: the values that a `Grammar`'s programs compute."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import softmax
+from torch import Tensor
 
-from mentalese.grammar.cfg import Grammar
 from mentalese.grammar.cfg.rule_analysis import terminating
-from mentalese.grammar.cfg.string_forest import string_forest
 from mentalese.grammar.cfg.value_forest import value_forest
 from mentalese.grammar.errors import DataError
-from mentalese.grammar.forest import EMPTY
-from mentalese.model.data.literals import from_literal
-from mentalese.model.data.of_grammars import Concepts, Strings
-from mentalese.model.observations import Observations
-from mentalese.model.priors.parameter_space import Space
+from mentalese.grammar.forest import Ranking, Weights
+from mentalese.model.data.base import Data
+from mentalese.model.data.literals import from_literal, to_literal
+from mentalese.model.data.of_grammars import Concepts
+from mentalese.model.likelihoods.base import Likelihood, Parameters, Statistics
+from mentalese.model.likelihoods.strings import grammar_of
+from mentalese.model.prepared import PreparedData
+from mentalese.model.priors.parameter_space import ParameterSpace
+from mentalese.model.programs import to_numpy
+from mentalese.model.ratios import WeightRatios
 
 
-def space_of_ratios(grammar: Grammar) -> Space:
-    """For a likelihood that sees only the ratios between programs' weights.
+class ConditionalConcepts(Likelihood):
+    """`conditional` for `Concepts`: W(value), over W of all programs within the cap on size.
 
-    Weights under which some derivations never end have a twin with the same ratios under which
-    all do. A mean over the two would describe neither, so the second stands for both.
+    Examples
+    --------
+    >>> bits = mt.Grammar('s: "0" -> no | "1" -> yes', meanings={"no": lambda: 0, "yes": lambda: 1})
+    >>> mt.observations(mt.Concepts.of([0, 1]), bits).likelihood
+    ConditionalConcepts()
     """
-    return Space(grammar.productions, twin=partial(terminating, grammar.rules))
+
+    name = "conditional"
+    data_type = Concepts
+
+    def prepare(self, data: PreparedData) -> PreparedData:
+        grammar, source = grammar_of(data), _concepts(data)
+        positions, concepts = data.table["concept"].factorize()
+        values = value_forest(grammar, source.inputs, source.max_size)
+        groups = [values.find(from_literal(text)) for text in concepts]
+        for text, group in zip(concepts, groups, strict=True):
+            if not group:
+                cap = "" if source.max_size is None else f" up to size {source.max_size}"
+                raise DataError(f"no program of {grammar.name}{cap} computes {text:.200}")
+        if self.normalised:
+            forest = values.grouped([*groups, range(len(values.values))])
+            everything = np.full((len(positions), 1), len(groups))
+            ratios, space = WeightRatios(forest, positions[:, None], everything), of_ratios(data)
+        else:
+            ratios, space = WeightRatios(values.grouped(groups), positions[:, None]), data.space
+        return replace(data, space=space, ratios=ratios.by_individual(data.individual))
+
+    def log_prob(self, data: PreparedData, log_theta: Tensor, parameters: Parameters) -> Tensor:
+        assert data.ratios is not None
+        return data.ratios.log_prob(log_theta)
+
+    def draw(
+        self,
+        data: PreparedData,
+        log_theta: Tensor,
+        parameters: Parameters,
+        rng: np.random.Generator,
+    ) -> ArrayLike:
+        every, individuals = _every_concept(data), data.individual[data.row_of_trial]
+        drawn = np.empty(len(individuals), dtype=object)
+        for whose, own in enumerate(np.atleast_2d(to_numpy(log_theta))):
+            chances = softmax(Weights(every.values.forest, own).log_totals[every.roots])
+            theirs = individuals == whose
+            drawn[theirs] = rng.choice(every.texts, theirs.sum(), p=chances)
+        return drawn
+
+    def random_control(self, data: PreparedData, rng: np.random.Generator) -> ArrayLike:
+        return rng.choice(np.unique(_every_concept(data).texts), len(data.source))
+
+    def statistics(self, data: PreparedData) -> Statistics:
+        values = _every_concept(data).values
+        least = Ranking.by_size(values.forest).least
+
+        def mean_complexity(one: Data) -> float:
+            table = one.distinct()
+            sizes = [least[values.find(from_literal(text))].min() for text in table["concept"]]
+            return float(np.average(sizes, weights=table["count"]))
+
+        return {"mean complexity": mean_complexity, **super().statistics(data)}
 
 
-def parsed_strings(data: Strings, grammar: Grammar, by: str | None) -> Observations:
-    """W(string), summed over its parses. That is its probability, so fits can be compared."""
-    table = data.distinct(by)
-    positions, strings = table["string"].factorize()
-    forest = string_forest(grammar.rules, list(strings))
-    for unparsed in np.flatnonzero(forest.roots == EMPTY):
-        raise DataError(f"no program of {grammar.name} prints as {strings[unparsed]!r}")
-    return Observations(
-        likelihood="joint",
-        table=table,
-        space=Space(grammar.productions),
-        forest=forest,
-        explains=positions[:, None],
-    )
+class JointConcepts(ConditionalConcepts):
+    """`joint` for `Concepts`: W(value) within the cap on size, which is not a probability.
+
+    Examples
+    --------
+    >>> mt.likelihoods.JointConcepts().normalised
+    False
+    """
+
+    name = "joint"
+    normalised = False
 
 
-def computed_concepts(
-    data: Concepts, grammar: Grammar, likelihood: str, by: str | None
-) -> Observations:
-    """`joint`: W(value) within the cap on size. `conditional`: that over W of all within it."""
-    table = data.distinct(by)
-    positions, concepts = table["concept"].factorize()
-    values = value_forest(grammar, data.inputs, data.max_size)
-    groups = [values.find(from_literal(text)) for text in concepts]
-    for text, group in zip(concepts, groups, strict=True):
-        if not group:
-            cap = "" if data.max_size is None else f" up to size {data.max_size}"
-            raise DataError(f"no program of {grammar.name}{cap} computes {text:.200}")
-    conditional = likelihood == "conditional"
-    everything = [range(len(values.values))] if conditional else []
-    return Observations(
-        likelihood=likelihood,
-        table=table,
-        space=space_of_ratios(grammar) if conditional else Space(grammar.productions),
-        forest=values.grouped([*groups, *everything]),
-        explains=positions[:, None],
-        given=np.full((len(table), 1), len(groups)) if conditional else None,
-        normalised=conditional,
-    )
+def of_ratios(data: PreparedData) -> ParameterSpace:
+    """The space for a likelihood that sees only the ratios between programs' weights.
+
+    For weights under which some derivations never end, there are others with the same ratios
+    under which all do. A mean over the two would describe neither, so the second stands for both.
+    """
+    return replace(data.space, canonical=partial(terminating, grammar_of(data).rules))
+
+
+class _EveryConcept:
+    """The values within the cap that data could hold: not undefined ones, for example."""
+
+    def __init__(self, data: PreparedData) -> None:
+        source = _concepts(data)
+        self.values = value_forest(grammar_of(data), source.inputs, source.max_size)
+        texts = np.array([_text(value) for value in self.values.values], dtype=object)
+        self.roots = np.flatnonzero(texts != "")
+        self.texts = texts[self.roots]
+
+
+def _every_concept(data: PreparedData) -> _EveryConcept:
+    return data.once("every concept", lambda: _EveryConcept(data))
+
+
+def _concepts(data: PreparedData) -> Concepts:
+    assert isinstance(data.source, Concepts)
+    return data.source
+
+
+def _text(value: object) -> str:
+    try:
+        return to_literal(value)
+    except DataError:
+        return ""

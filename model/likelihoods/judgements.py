@@ -2,81 +2,95 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 import torch
-from scipy.special import xlogy
 from torch import Tensor
 
 from mentalese.grammar.arrays import Flags, Floats, Ints
 from mentalese.grammar.cfg import INPUT, UNDEFINED, Grammar
 from mentalese.grammar.cfg.value_forest import value_forest
 from mentalese.grammar.errors import DataError, LimitError, ModelError
-from mentalese.grammar.forest import Forest, Weights, separate
+from mentalese.grammar.forest import Forest, separate
 from mentalese.model.data.literals import from_literal, to_literal
 from mentalese.model.data.of_grammars import Judgements
-from mentalese.model.likelihoods.concepts import space_of_ratios
-from mentalese.model.observations import Observations
+from mentalese.model.likelihoods.base import Likelihood, Parameters, Statistics, with_lapse
+from mentalese.model.likelihoods.concepts import of_ratios
+from mentalese.model.likelihoods.sampling_assumptions import concept_members, strong_sampling, weak_sampling
+from mentalese.model.likelihoods.strings import grammar_of
+from mentalese.model.prepared import PreparedData
+from mentalese.model.priors.scalars import Beta, ScalarPrior
+from mentalese.model.programs import log_totals
 
 MAX_POSTERIOR_CELLS = 50_000_000
 _TINY = torch.finfo(torch.float64).tiny
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class LearnerObservations(Observations):
-    """Each root is a concept, and a *lesson* is the examples that somebody was shown.
+@dataclass(frozen=True, eq=False)
+class _Learner:
+    """Each root of `forest` is a concept, and a *lesson* is the examples that somebody was shown.
 
     `evidence[lesson, concept]` is their log likelihood. `answers[concept, a]` is 1 if the concept
-    gives answer a, which is an item and a response. `explains` holds each row's lesson and answer.
+    gives answer a, which is an item and a response. `lesson` and `answer` are each observation's.
     """
 
+    forest: Forest
     evidence: Tensor
     answers: Tensor
-    owner_of_lesson: Ints
+    lesson: Ints
+    answer: Ints
+    individual_of_lesson: Ints
 
-    @property
-    def has_programs(self) -> bool:
-        return False
-
-    def _from_totals(self, totals: Tensor) -> Tensor:
-        chances = self._chances(totals)
-        return chances.clamp(min=_TINY).log().masked_fill(chances == 0, -torch.inf)
-
-    def _chances(self, totals: Tensor) -> Tensor:
-        priors = totals.reshape(-1, len(self.answers))
-        scores = self.evidence + (priors[self.owner_of_lesson] if self.space.owners else priors)
-        return (scores.softmax(1) @ self.answers)[self.explains[:, 0], self.explains[:, 1]]
-
-    def impossible(self, log_theta: Floats) -> Ints:
-        totals = Weights(self.forest, log_theta.reshape(-1)).log_totals
-        return np.flatnonzero(self._chances(torch.from_numpy(totals)).isnan())
-
-    def by_owner(self, column: str) -> Self:
-        owner, owners = pd.factorize(self.table[column], sort=True)
-        owner_of_lesson = np.empty_like(self.owner_of_lesson)
-        owner_of_lesson[self.explains[:, 0]] = owner
-        roots = np.tile(self.forest.roots, len(owners))
-        whose = np.repeat(np.arange(len(owners)), len(self.answers))
-        return replace(
-            self,
-            space=replace(self.space, owners=tuple(owners)),
-            forest=separate(replace(self.forest, roots=roots), whose, len(owners)),
-            owner_of_lesson=owner_of_lesson,
-        )
+    def chances(self, log_theta: Tensor) -> Tensor:
+        priors = log_totals(self.forest, log_theta).reshape(-1, len(self.answers))
+        if len(priors) > 1:
+            priors = priors[self.individual_of_lesson]
+        posteriors = (self.evidence + priors).softmax(1)
+        return (posteriors @ self.answers)[self.lesson, self.answer]
 
 
-def judged_items(data: Judgements, grammar: Grammar, by: str | None) -> LearnerObservations:
-    """The chance of a yes is the posterior mass of the concepts that hold the item, or a guess."""
-    table = data.distinct(by)
-    domain = list(data.inputs or ())
+class YesNo(Likelihood):
+    """`yes-no`: the posterior mass of the concepts that hold the item, mixed with a coin flip.
+
+    Parameters
+    ----------
+    **priors : float or Beta
+        `lapse`, the rate of flipping the coin. Its prior is flat by default.
+
+    Examples
+    --------
+    >>> mt.likelihoods.YesNo(lapse=0.1)
+    YesNo(lapse=0.1)
+    """
+
+    name = "yes-no"
+    data_type = Judgements
+    parameters: ClassVar[Mapping[str, ScalarPrior]] = {"lapse": Beta(1.0, 1.0)}
+
+    def prepare(self, data: PreparedData) -> PreparedData:
+        return replace(data, space=of_ratios(data), precomputed=_learner(data))
+
+    def log_prob(self, data: PreparedData, log_theta: Tensor, parameters: Parameters) -> Tensor:
+        chances = data.precomputed.chances(log_theta)
+        log_prob = chances.clamp(min=_TINY).log().masked_fill(chances == 0, -torch.inf)
+        return with_lapse(log_prob, parameters, 2)
+
+    def statistics(self, data: PreparedData) -> Statistics:
+        return {**super().statistics(data), "yes": lambda one: one.mean(one.table["response"])}
+
+
+def _learner(data: PreparedData) -> _Learner:
+    source, grammar, table = data.source, grammar_of(data), data.table
+    assert isinstance(source, Judgements)
+    domain = list(source.inputs or ())
     position = {to_literal(item): at for at, item in enumerate(domain)}
     if len(position) < len(domain):
         raise DataError("the domain lists an item twice")
-    forest, members = _concepts(grammar, domain, data.max_size)
+    forest, members = _concepts(grammar, domain, source.max_size)
 
     context = table.drop(columns=["item", "response", "count"])
     lessons = context.drop_duplicates()
@@ -85,25 +99,27 @@ def judged_items(data: Judgements, grammar: Grammar, by: str | None) -> LearnerO
             f"{len(members):,} concepts after each of {len(lessons):,} sets of examples is past "
             f"the limit of {MAX_POSTERIOR_CELLS:,} in all; lower max_size"
         )
-    evidence = _evidence(data, lessons, members, position)
-    for hopeless in np.flatnonzero(np.isneginf(evidence).all(axis=1)):
+    evidence = _evidence(source, lessons, members, position)
+    hopeless = lessons["examples"][np.isneginf(evidence).all(axis=1)]
+    if len(hopeless):
         raise DataError(
-            f"no concept of {grammar.name} fits the examples {lessons['examples'].iloc[hopeless]}; "
+            f"no concept of {grammar.name} fits the examples {hopeless.iloc[0]}; "
             "allow some noise, or raise max_size"
         )
+
+    people = len(data.space.individuals)
+    if people > 1:
+        repeated = replace(forest, roots=np.tile(forest.roots, people))
+        forest = separate(repeated, np.repeat(np.arange(people), len(members)), people)
     items = table["item"].map({t: _position(t, position) for t in table["item"].unique()})
     asked, answer = np.unique(2 * items + table["response"], return_inverse=True)
-    lesson = context.groupby(list(context), sort=False).ngroup()
-    return LearnerObservations(
-        likelihood="yes-no",
-        table=table,
-        space=space_of_ratios(grammar),
+    return _Learner(
         forest=forest,
-        explains=np.column_stack([lesson, answer]),
-        guess=0.5,
         evidence=torch.from_numpy(evidence),
         answers=torch.from_numpy(members[:, asked // 2] == asked % 2).double(),
-        owner_of_lesson=np.zeros(len(lessons), dtype=int),
+        lesson=context.groupby(list(context), sort=False).ngroup().to_numpy(copy=True),
+        answer=answer,
+        individual_of_lesson=data.individual[lessons.index],
     )
 
 
@@ -119,31 +135,23 @@ def _concepts(grammar: Grammar, domain: list[Any], max_size: int | None) -> tupl
 
 
 def _holds(concept: Any, domain: list[Any]) -> Sequence[bool]:
-    if concept is UNDEFINED:
-        return [False] * len(domain)
-    if isinstance(concept, Set | range):
-        return [item in concept for item in domain]
-    truths = concept.tolist() if isinstance(concept, np.ndarray) else concept
-    listed = isinstance(truths, tuple | list) and len(truths) == len(domain)
-    if listed and all(t is UNDEFINED or isinstance(t, bool | np.bool_) for t in truths):
-        return [truth is not UNDEFINED and truth for truth in truths]
-    raise ModelError(
-        f"a concept must be a set, or True or False for each item of domain, not {concept!r:.60}"
-    )
+    # Truth values are matched to positions, since an item need not be hashable.
+    items = domain if isinstance(concept, Set | range) else range(len(domain))
+    members = concept_members(concept, items)
+    return [item in members for item in items]
 
 
 def _evidence(
     data: Judgements, lessons: pd.DataFrame, members: Flags, position: dict[str, int]
 ) -> Floats:
-    inside, outside, noise = members.T * 1.0, ~members.T * 1.0, data.noise
+    inside, outside = members.T * 1.0, ~members.T * 1.0
     shown = _tally(lessons["examples"], position)
     if data.sampling == "strong":
-        stray = noise / len(position)
-        chance = stray + (1 - noise) / np.maximum(members.sum(axis=1), 1)
-        return xlogy(shown @ inside, chance) + xlogy(shown @ outside, stray)
+        sizes = inside.sum(axis=0)
+        return strong_sampling(shown @ inside, shown @ outside, sizes, len(position), data.noise)
     denied = _tally(lessons.get("counterexamples", ["()"] * len(lessons)), position)
     right, wrong = shown @ inside + denied @ outside, shown @ outside + denied @ inside
-    return xlogy(right, 1 - noise) + xlogy(wrong, noise)
+    return weak_sampling(right, wrong, data.noise)
 
 
 def _tally(lists: Sequence[str], position: dict[str, int]) -> Floats:

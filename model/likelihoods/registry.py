@@ -1,92 +1,62 @@
-"""Which likelihoods each kind of data has, and its observations under one of them."""
+"""The built-in likelihoods, by the kind of data and the name that users and saved fits give."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-
-from mentalese.grammar.cfg import Grammar
 from mentalese.grammar.errors import ModelError, unknown
-from mentalese.grammar.sequences.alphabet import Alphabet
-from mentalese.grammar.sequences.language import Language
-from mentalese.grammar.sequences.language_file import LanguageLike, language as sequence_language
-from mentalese.grammar.sequences.points import Start
 from mentalese.model.data.base import Data
-from mentalese.model.data.of_grammars import Concepts, Judgements, Strings
-from mentalese.model.data.on_points import Clicks, Sequences
-from mentalese.model.likelihoods.concepts import computed_concepts, parsed_strings
-from mentalese.model.likelihoods.judgements import judged_items
-from mentalese.model.likelihoods.sequences import next_points, whole_sequences
-from mentalese.model.observations import Observations
+from mentalese.model.likelihoods.base import Likelihood
+from mentalese.model.likelihoods.clicks import NextPoint
+from mentalese.model.likelihoods.concepts import ConditionalConcepts, JointConcepts
+from mentalese.model.likelihoods.judgements import YesNo
+from mentalese.model.likelihoods.sequences import Conditional, Joint
+from mentalese.model.likelihoods.strings import ParsedStrings
 
-AnyLanguage = Language | Grammar
+BUILT_IN: tuple[type[Likelihood], ...] = (
+    Joint,
+    Conditional,
+    NextPoint,
+    ParsedStrings,
+    ConditionalConcepts,
+    JointConcepts,
+    YesNo,
+)
+"""The first for each kind of data is its default."""
 
-LIKELIHOODS: dict[type[Data], tuple[str, ...]] = {
-    Sequences: ("joint", "conditional"),
-    Clicks: ("next-point",),
-    Strings: ("joint",),
-    Concepts: ("conditional", "joint"),
-    Judgements: ("yes-no",),
-}
-"""The first of each is the default."""
+LikelihoodLike = Likelihood | type[Likelihood] | str | None
 
 
-def choose_likelihood(data: Data, likelihood: str | None) -> str:
-    if type(data) not in LIKELIHOODS:
-        kinds = ", ".join(kind.__name__ for kind in LIKELIHOODS)
+def choose_likelihood(data: Data, likelihood: LikelihoodLike) -> Likelihood:
+    """The likelihood that was given or named, if it suits the data."""
+    suited = {kind.name: kind for kind in BUILT_IN if isinstance(data, kind.data_type)}
+    if likelihood is None and suited:
+        return next(iter(suited.values()))()
+    if isinstance(likelihood, str) and likelihood in suited:
+        return suited[likelihood]()
+    needed = data_type_of(likelihood)
+    if needed is None:
+        kinds = ", ".join(dict.fromkeys(kind.data_type.__name__ for kind in BUILT_IN))
         raise ModelError(f"the data must be one of {kinds}, not a {type(data).__name__}")
-    allowed = LIKELIHOODS[type(data)]
-    if likelihood is None or likelihood in allowed:
-        return likelihood or allowed[0]
-    needs = [kind for kind, names in LIKELIHOODS.items() if likelihood in names]
-    if not needs:
-        known = dict.fromkeys(name for names in LIKELIHOODS.values() for name in names)
-        raise ModelError(unknown("likelihood", likelihood, known))
-    raise ModelError(
-        f"the {likelihood} likelihood needs data with the columns "
-        f"{' and '.join(needs[0].required)}; {data.name} takes {' or '.join(allowed)}"
-    )
+    chosen = likelihood() if isinstance(likelihood, type) else likelihood
+    if not isinstance(chosen, Likelihood) or not isinstance(data, needed):
+        raise ModelError(
+            f"the {chosen} likelihood needs data with the columns {' and '.join(needed.required)}; "
+            f"{getattr(data, 'name', 'this data')} takes {' or '.join(suited) or 'none'}"
+        )
+    return chosen
 
 
-def observations(
-    data: Data,
-    language: AnyLanguage | LanguageLike,
-    *,
-    likelihood: str | None = None,
-    start: Start = "first",
-    by: str | None = None,
-) -> Observations:
-    """The data as the model takes it. With `by`, each label of that column has its own θ."""
-    likelihood = choose_likelihood(data, likelihood)
-    if isinstance(language, Grammar):
-        found = _of_grammar(data, language, likelihood, start, by)
-    elif isinstance(data, Clicks | Sequences):
-        found = _of_points(data, sequence_language(language), likelihood, start, by)
-    else:
-        raise ModelError(f"{type(data).__name__} need a Grammar as the language")
-    return found if by is None else found.by_owner(by)
-
-
-def _of_points(
-    data: Clicks | Sequences, language: Language, likelihood: str, start: Start, by: str | None
-) -> Observations:
-    symbols = Alphabet(data.alphabet, language.points)
-    with symbols.explaining():
-        if isinstance(data, Clicks):
-            found = next_points(data.with_horizon(), language, start, by)
-        else:
-            found = whole_sequences(data, language, likelihood, start, by)
-    return replace(found, symbols=None if symbols.is_default else symbols)
-
-
-def _of_grammar(
-    data: Data, grammar: Grammar, likelihood: str, start: Start, by: str | None
-) -> Observations:
-    if start != "first":
-        raise ModelError("start belongs to sequence languages; a Grammar has no start point")
-    if isinstance(data, Strings):
-        return parsed_strings(data, grammar, by)
-    if isinstance(data, Concepts):
-        return computed_concepts(data, grammar, likelihood, by)
-    if isinstance(data, Judgements):
-        return judged_items(data, grammar, by)
-    raise ModelError(f"a Grammar takes Strings, Concepts or Judgements, not {type(data).__name__}")
+def data_type_of(likelihood: LikelihoodLike) -> type[Data] | None:
+    """The kind of data that a likelihood scores; the first such, if several share the name."""
+    if likelihood is None:
+        return None
+    if isinstance(likelihood, str):
+        named = [kind.data_type for kind in BUILT_IN if kind.name == likelihood]
+        if not named:
+            raise ModelError(unknown("likelihood", likelihood, {k.name: 0 for k in BUILT_IN}))
+        return named[0]
+    if not hasattr(likelihood, "data_type"):
+        raise ModelError(
+            "a likelihood is a name, or a subclass of Likelihood that sets data_type, as in "
+            f"data_type = mt.Clicks; not {likelihood!r}"
+        )
+    return likelihood.data_type

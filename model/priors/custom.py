@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import pyro
 import pyro.distributions as dist
@@ -17,36 +17,54 @@ from torch import Tensor
 from torch.distributions import constraints
 
 from mentalese.grammar.errors import ModelError, unknown
+from mentalese.grammar.productions import Productions
 from mentalese.model.priors.log_dirichlet import LogDirichlet, log_simplex
-from mentalese.model.priors.parameter_space import Simplex, Space
+from mentalese.model.priors.parameter_space import ParameterSpace, Simplex
 from mentalese.model.priors.weights import Dirichlet, Prior, Wrapper
 
 _LEAST_GAMMA = 0.1
 
+Weights: TypeAlias = Mapping[str, TorchDistributionMixin | Tensor]
+PriorCode: TypeAlias = Weights | TorchDistributionMixin | Callable[[Productions], Weights]
+
 
 @dataclass(frozen=True, repr=False)
 class Custom(Wrapper):
-    """Your own prior for some nonterminals; the others follow `prior`. `source` is one of:
+    """Your own prior for some nonterminals.
 
-    - a dict from nonterminal to Pyro distribution, over its probability vector or over one
-      positive weight (drawn for each production, then normalised);
-    - one such distribution, for every nonterminal that it fits;
-    - a function of `language.productions` that calls `pyro.sample` and returns a dict from
-      nonterminal to positive weights.
+    Parameters
+    ----------
+    source : dict, Pyro distribution or function
+        A dict from nonterminal to Pyro distribution, over its probability vector or over one
+        positive weight (drawn for each production, then normalised). Or one such distribution, for
+        every nonterminal that it fits. Or a function of `language.productions` that calls
+        `pyro.sample` and returns a dict from nonterminal to positive weights.
+    prior : Prior
+        The prior of the other nonterminals.
+    description : str
+        Saved with a fit, since code is not. By default it is the code's text.
 
-    Code is not saved with a fit; its `description` is.
+    Examples
+    --------
+    >>> import pyro.distributions as dist
+    >>> mt.Custom({"ATOM": dist.HalfCauchy(1.0)})
+    Custom({'ATOM': HalfCauchy(scale=1.0)}, prior=Dirichlet(1.0))
     """
 
-    source: Any = field(compare=False)
+    source: PriorCode | None = field(compare=False)
     prior: Prior = field(default_factory=Dirichlet)
     description: str = ""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.inner.owner_column is not None:
+        if self.inner.individual_column is not None:
             raise ModelError("put Custom inside Hierarchical, not around it")
         if not self.description:
-            self._set(description=_describe(self.source))
+            self._set(description=describe(self.source))
+
+    @property
+    def holds_code(self) -> bool:
+        return True
 
     def to_dict(self) -> dict[str, Any]:
         return {**super().to_dict(), "source": None}
@@ -54,7 +72,7 @@ class Custom(Wrapper):
     def __repr__(self) -> str:
         return f"Custom({self.description}, prior={self.prior!r})"
 
-    def draw(self, space: Space) -> list[Tensor]:
+    def draw(self, space: ParameterSpace) -> list[Tensor]:
         own = self._log_weights(space)
         replaced = [f"_{kind}_{name}" for name in own for kind in ("log_theta", "logits")]
         with poutine.block(hide=replaced + ["_mirror"] * ("INST" in own)):
@@ -66,7 +84,7 @@ class Custom(Wrapper):
             for simplex, drawn in zip(space.simplexes, others, strict=True)
         ]
 
-    def _log_weights(self, space: Space) -> dict[str, Tensor]:
+    def _log_weights(self, space: ParameterSpace) -> dict[str, Tensor]:
         sizes = {name: len(members) for name, members in space.productions.nonterminals.items()}
         source = self.source
         if source is None:
@@ -116,15 +134,15 @@ def _draw(name: str, value: Any, size: int) -> Tensor:
     return weights if in_logs else weights.log()
 
 
-def _shares(space: Space, simplex: Simplex, log_weights: Tensor) -> Tensor:
+def _shares(space: ParameterSpace, simplex: Simplex, log_weights: Tensor) -> Tensor:
     first = space.productions.nonterminals[simplex.nonterminal][0]
     totals = [log_weights[members - first].logsumexp(0) for members in simplex.classes]
     return torch.stack(totals).log_softmax(0)
 
 
-def _describe(source: Any) -> str:
+def describe(source: Any) -> str:
     if isinstance(source, Mapping):
-        return "{" + ", ".join(f"{name!r}: {_describe(v)}" for name, v in source.items()) + "}"
+        return "{" + ", ".join(f"{name!r}: {describe(v)}" for name, v in source.items()) + "}"
     if isinstance(source, TorchDistributionMixin):
         known = [name for name in source.arg_constraints if hasattr(source, name)]
         values = (f"{name}={torch.as_tensor(getattr(source, name)).tolist()}" for name in known)

@@ -40,7 +40,23 @@ log_simplex = _LogSimplex()
 
 
 class LogDirichlet(TorchDistribution):
-    """log θ for θ ~ Dirichlet(`concentration`). The density is that of the log ratios of θ."""
+    """log θ for a Dirichlet θ. Unlike torch's, it stays right at tiny concentrations.
+
+    The density is that of the log ratios of θ.
+
+    Parameters
+    ----------
+    concentration : Tensor
+        One positive number for each production.
+    validate_args : bool, optional
+        As for any torch distribution.
+
+    Examples
+    --------
+    >>> import torch
+    >>> round(mt.LogDirichlet(torch.full((3,), 0.001)).sample().exp().sum().item(), 6)
+    1.0
+    """
 
     arg_constraints: ClassVar = {"concentration": constraints.independent(constraints.positive, 1)}
     support = log_simplex

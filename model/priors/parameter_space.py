@@ -33,30 +33,36 @@ class Simplex:
 
 
 @dataclass(frozen=True, eq=False)
-class Space:
+class ParameterSpace:
     """Productions, with their ties and fixed weights.
 
-    `owners` names the people or groups that each have a θ. `mirror` holds two productions of
-    which the likelihood sees only the product; θ keeps the first at least as large. `twin` maps
-    log θ to the preferred one of those that the likelihood cannot tell from it.
+    `individuals` names the people or groups that each have a θ. The other two fields are for
+    weights that the likelihood cannot identify. `mirror` holds two productions of which it sees
+    only the product; θ keeps the first at least as large. `canonical` maps log θ to the one that
+    is reported, among all with the same likelihood.
     """
 
     productions: Productions
     ties: tuple[tuple[int, ...], ...] = ()
     fixed: tuple[tuple[int, float], ...] = ()
     mirror: tuple[int, int] | None = None
-    twin: Callable[[Floats], Floats] | None = None
-    owners: tuple[str, ...] = ()
+    canonical: Callable[[Floats], Floats] | None = None
+    individuals: tuple[str, ...] = ()
     memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
-    def tie(self, groups: Iterable[Iterable[str]]) -> Space:
+    @property
+    def owners(self) -> tuple[str, ...]:
+        """Another name for `individuals`, which users' models may call."""
+        return self.individuals
+
+    def tie(self, groups: Iterable[Iterable[str]]) -> ParameterSpace:
         ties = tuple(tuple(self.productions.index(name) for name in group) for group in groups)
         for group in ties:
             if len({self.productions.items[at].nonterminal for at in group}) > 1:
                 raise ModelError(f"cannot tie {self._names(group)}: their nonterminals differ")
         return replace(self, ties=self.ties + ties)
 
-    def fix(self, weights: Mapping[str, float]) -> Space:
+    def fix(self, weights: Mapping[str, float]) -> ParameterSpace:
         fixed = tuple((self.productions.index(name), weight) for name, weight in weights.items())
         return replace(self, fixed=self.fixed + fixed)
 
@@ -115,14 +121,14 @@ class Space:
         return torch.where(kept, log_theta, log_theta.index_select(-1, order))
 
     def relabel(self, log_theta: Floats) -> Floats:
-        """Each finished draw as its preferred equal, where ties and fixed weights allow."""
+        """Each finished draw in its canonical form, where ties and fixed weights allow."""
         folded = self.fold(torch.from_numpy(log_theta)).numpy()
-        if self.twin is None:
+        if self.canonical is None:
             return folded
-        twins, fixed = self.twin(folded), ~np.isnan(self.fixed_weights)
-        tied = np.isclose(twins, twins[..., self._leaders]).all(axis=-1)
-        allowed = tied & np.isclose(twins, folded)[..., fixed].all(axis=-1)
-        return np.where(allowed[..., None], twins, folded)
+        reported, fixed = self.canonical(folded), ~np.isnan(self.fixed_weights)
+        tied = np.isclose(reported, reported[..., self._leaders]).all(axis=-1)
+        allowed = tied & np.isclose(reported, folded)[..., fixed].all(axis=-1)
+        return np.where(allowed[..., None], reported, folded)
 
     def check_ties(self, log_theta: Floats) -> None:
         leading = log_theta[..., self._leaders]

@@ -8,11 +8,11 @@ import numbers
 import os
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from mentalese.grammar.errors import ModelError, unknown, whole_number
 from mentalese.grammar.sequences.language_file import read_toml
-from mentalese.model.priors.custom import Custom
+from mentalese.model.priors.custom import Custom, PriorCode
 from mentalese.model.priors.scalars import Beta, Gamma, Value
 from mentalese.model.priors.weights import (
     FORMAT,
@@ -27,18 +27,35 @@ from mentalese.model.priors.weights import (
 _KINDS = (Dirichlet, LogisticNormal, Tied, Fixed, Hierarchical, Custom, Gamma, Beta)
 
 
-def prior(source: Any) -> Prior:
-    """A prior from a TOML file, its printed form, a concentration, or your own Pyro code."""
-    if isinstance(source, numbers.Real):
-        return Dirichlet(source)  # type: ignore[arg-type]
+PriorLike: TypeAlias = Prior | float | str | os.PathLike[str] | PriorCode
+
+
+def prior(source: PriorLike) -> Prior:
+    """A prior over θ, from any of the ways to give one.
+
+    Parameters
+    ----------
+    source : float, str, path, Prior or Pyro code
+        A Dirichlet's concentration, a prior's printed form, a TOML file, or what `Custom` takes.
+
+    Returns
+    -------
+    Prior
+        An immutable value that prints and compares.
+
+    Examples
+    --------
+    >>> mt.prior("Dirichlet(0.5)") == mt.prior(0.5) == mt.Dirichlet(0.5)
+    True
+    """
     if isinstance(source, os.PathLike) or (isinstance(source, str) and _names_file(source)):
         found = _from_file(Path(source))
     elif isinstance(source, str):
         found = from_text(source)
     else:
-        found = source if isinstance(source, Value) else Custom(source)
+        found = source if isinstance(source, Value | numbers.Real) else Custom(source)
     if isinstance(found, numbers.Real):
-        return prior(found)
+        return Dirichlet(found)  # type: ignore[arg-type]
     if not isinstance(found, Prior):
         raise ModelError(f"{found!r} is not a prior over theta, such as Dirichlet(1.0)")
     return found

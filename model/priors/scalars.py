@@ -12,6 +12,7 @@ from typing import Any
 import pyro
 import pyro.distributions as dist
 import torch
+from pyro.distributions import TorchDistribution
 from torch import Tensor
 
 from mentalese.grammar.errors import ModelError
@@ -92,8 +93,31 @@ def scalar(value: float) -> Tensor:
 
 
 @dataclass(frozen=True, repr=False)
-class Gamma(Value):
-    """A hyperprior for a concentration, with mean `shape / rate`."""
+class ScalarPrior(Value):
+    """The base of priors over one number."""
+
+    @cached_property
+    def distribution(self) -> TorchDistribution:
+        raise NotImplementedError
+
+    def sample(self, name: str) -> Tensor:
+        return pyro.sample(name, self.distribution)
+
+
+@dataclass(frozen=True, repr=False)
+class Gamma(ScalarPrior):
+    """A prior for a positive number, such as a concentration.
+
+    Parameters
+    ----------
+    shape, rate : float
+        Its mean is `shape / rate`.
+
+    Examples
+    --------
+    >>> mt.Dirichlet(mt.Gamma(2, 2))
+    Dirichlet(Gamma(2.0, rate=2.0))
+    """
 
     shape: float = 2.0
     rate: float = 2.0
@@ -101,13 +125,25 @@ class Gamma(Value):
     def __post_init__(self) -> None:
         self._set(shape=number("shape", self.shape), rate=number("rate", self.rate))
 
-    def sample(self, name: str) -> Tensor:
-        return pyro.sample(name, dist.Gamma(scalar(self.shape), scalar(self.rate)))
+    @cached_property
+    def distribution(self) -> TorchDistribution:
+        return dist.Gamma(scalar(self.shape), scalar(self.rate))
 
 
 @dataclass(frozen=True, repr=False)
-class Beta(Value):
-    """A prior for the lapse, with mean `a / (a + b)`."""
+class Beta(ScalarPrior):
+    """A prior for a probability, such as the lapse.
+
+    Parameters
+    ----------
+    a, b : float
+        Its mean is `a / (a + b)`.
+
+    Examples
+    --------
+    >>> mt.Beta(1, 9).distribution.mean.item()
+    0.1
+    """
 
     a: float = 1.0
     b: float = 1.0
@@ -115,9 +151,6 @@ class Beta(Value):
     def __post_init__(self) -> None:
         self._set(a=number("a", self.a), b=number("b", self.b))
 
-    def sample(self, name: str) -> Tensor:
-        return pyro.sample(name, self._distribution)
-
     @cached_property
-    def _distribution(self) -> Any:
+    def distribution(self) -> TorchDistribution:
         return dist.Beta(scalar(self.a), scalar(self.b))

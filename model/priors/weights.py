@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyro
@@ -20,7 +20,7 @@ from mentalese.grammar.arrays import Floats
 from mentalese.grammar.errors import ModelError, unknown
 from mentalese.grammar.productions import LAPSE, Productions
 from mentalese.model.priors.log_dirichlet import LogDirichlet
-from mentalese.model.priors.parameter_space import Simplex, Space
+from mentalese.model.priors.parameter_space import ParameterSpace, Simplex
 from mentalese.model.priors.scalars import Gamma, Table, Value, number, number_table, scalar
 
 T = TypeVar("T")
@@ -33,38 +33,77 @@ FORMAT = 1
 class Prior(Value):
     """The base of all priors over θ."""
 
-    def sample(self, space: Space) -> Tensor:
-        """Run the prior's Pyro sites and return log θ, with a row for each owner if it has any."""
+    def sample(self, space: ParameterSpace) -> Tensor:
+        """Run the prior's Pyro sites, as a model does.
+
+        Parameters
+        ----------
+        space : ParameterSpace
+            The `space` of the observations.
+
+        Returns
+        -------
+        Tensor
+            log θ, with a row for each individual if there are any.
+
+        Examples
+        --------
+        >>> data = mt.observations(mt.Sequences.of(["0011"]), "binary")
+        >>> mt.Dirichlet(1.0).sample(data.space).shape
+        torch.Size([8])
+        """
         space = self._once(space, "space", lambda: self.restrict(space))
         return space.assemble(self.draw(space))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the prior as a TOML file, which `mentalese.prior` reads."""
+        """Write the prior as a TOML file, which `mentalese.prior` reads.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+
+        Examples
+        --------
+        >>> mt.Dirichlet(0.5).save("sparse.toml")
+        >>> mt.prior("sparse.toml")
+        Dirichlet(0.5)
+        """
         try:
             text = tomli_w.dumps({"format": FORMAT, **self.to_dict()})
         except TypeError:
             raise ModelError("a custom prior is code, which a TOML file cannot hold") from None
         Path(path).write_text(text, encoding="utf-8")
 
-    def restrict(self, space: Space) -> Space:
+    def restrict(self, space: ParameterSpace) -> ParameterSpace:
         """The space with this prior's ties and fixed weights."""
         return space
 
-    def draw(self, space: Space) -> list[Tensor]:
+    def draw(self, space: ParameterSpace) -> list[Tensor]:
         """Log shares for each simplex of the restricted space."""
         raise NotImplementedError
 
     @property
-    def owner_column(self) -> str | None:
+    def individual_column(self) -> str | None:
         """The column whose labels each get a θ, if any."""
         return None
+
+    @property
+    def owner_column(self) -> str | None:
+        """Another name for `individual_column`, which users' programs may call."""
+        return self.individual_column
 
     @property
     def pooled(self) -> Prior:
         """This prior with one θ for everybody."""
         return self
 
-    def _once(self, space: Space, what: str, compute: Callable[[], T]) -> T:
+    @property
+    def holds_code(self) -> bool:
+        """Whether the user's own code plays a part, which no file holds."""
+        return any(part.holds_code for part in vars(self).values() if isinstance(part, Prior))
+
+    def _once(self, space: ParameterSpace, what: str, compute: Callable[[], T]) -> T:
         """A model runs thousands of times; what depends only on prior and space is kept."""
         if (self, what) not in space.memo:
             space.memo[self, what] = compute()
@@ -76,7 +115,19 @@ class Dirichlet(Prior):
     """A Dirichlet for each nonterminal. Below 1, a concentration favours few productions.
 
     A production takes its own entry, else its family's, else its nonterminal's, else
-    `concentration`, which may be a `Gamma` hyperprior. Tied productions pool theirs.
+    `concentration`. Tied productions pool theirs.
+
+    Parameters
+    ----------
+    concentration : float or Gamma
+        A number, or a prior under which it is inferred.
+    nonterminals, families, productions : dict of float
+        Other concentrations, by name.
+
+    Examples
+    --------
+    >>> mt.Dirichlet(0.5, families={"symmetries": 2.0})
+    Dirichlet(0.5, families={'symmetries': 2.0})
     """
 
     concentration: float | Gamma = 1.0
@@ -90,7 +141,7 @@ class Dirichlet(Prior):
         for name in ("nonterminals", "families", "productions"):
             self._set(**{name: number_table(name, getattr(self, name))})
 
-    def draw(self, space: Space) -> list[Tensor]:
+    def draw(self, space: ParameterSpace) -> list[Tensor]:
         named = self._once(space, "named", lambda: self._named(space))
         if isinstance(self.concentration, Gamma):
             priors = _dirichlets(space, named, self.concentration.sample("concentration"))
@@ -102,18 +153,31 @@ class Dirichlet(Prior):
         pairs = zip(space.simplexes, priors, strict=True)
         return [_site("log_theta", space, simplex, prior, uneven) for simplex, prior in pairs]
 
-    def _named(self, space: Space) -> Floats:
+    def _named(self, space: ParameterSpace) -> Floats:
         return _by_production(space.productions, self.productions, self.families, self.nonterminals)
 
 
-def _dirichlets(space: Space, named: Floats, shared: Any) -> list[LogDirichlet]:
+def _dirichlets(space: ParameterSpace, named: Floats, shared: Any) -> list[LogDirichlet]:
     given, unnamed = np.nan_to_num(named), np.isnan(named) * 1.0
     return [LogDirichlet(s.totals(given) + shared * s.totals(unnamed)) for s in space.simplexes]
 
 
 @dataclass(frozen=True, repr=False)
 class LogisticNormal(Prior):
-    """θ is the softmax of independent Normal(`loc`, `scale`) logits. `loc` is 0 unless named."""
+    """θ is the softmax of independent normal logits.
+
+    Parameters
+    ----------
+    scale : float
+        The logits' standard deviation.
+    loc : dict of float
+        The mean logit of some productions. The others have 0.
+
+    Examples
+    --------
+    >>> mt.LogisticNormal(2.0, loc={"+1": 1.0})
+    LogisticNormal(2.0, loc={'+1': 1.0})
+    """
 
     scale: float = 1.0
     loc: Mapping[str, float] = _NONE
@@ -121,7 +185,7 @@ class LogisticNormal(Prior):
     def __post_init__(self) -> None:
         self._set(scale=number("scale", self.scale), loc=number_table("loc", self.loc, -500, 500))
 
-    def draw(self, space: Space) -> list[Tensor]:
+    def draw(self, space: ParameterSpace) -> list[Tensor]:
         loc = np.nan_to_num(_by_production(space.productions, self.loc))
         shares = []
         for simplex in space.simplexes:
@@ -148,15 +212,15 @@ class Wrapper(Prior):
     def __post_init__(self) -> None:
         self._set(prior=self.inner)
 
-    def restrict(self, space: Space) -> Space:
+    def restrict(self, space: ParameterSpace) -> ParameterSpace:
         return self.inner.restrict(space)
 
-    def draw(self, space: Space) -> list[Tensor]:
+    def draw(self, space: ParameterSpace) -> list[Tensor]:
         return self.inner.draw(space)
 
     @property
-    def owner_column(self) -> str | None:
-        return self.inner.owner_column
+    def individual_column(self) -> str | None:
+        return self.inner.individual_column
 
     @property
     def pooled(self) -> Prior:
@@ -165,7 +229,20 @@ class Wrapper(Prior):
 
 @dataclass(frozen=True, repr=False)
 class Tied(Wrapper):
-    """Equal weights within each group of productions: `Tied([["+1", "-1"], ["H", "V"]])`."""
+    """Equal weights within each group of productions.
+
+    Parameters
+    ----------
+    groups : list of lists of str
+        The productions that share a weight. Those of a group have one nonterminal.
+    prior : Prior
+        The prior of the weights that remain free.
+
+    Examples
+    --------
+    >>> mt.Tied([["+1", "-1"], ["H", "V"]]).groups
+    (('+1', '-1'), ('H', 'V'))
+    """
 
     groups: Sequence[Sequence[str]]
     prior: Prior = _UNIFORM
@@ -183,13 +260,26 @@ class Tied(Wrapper):
             )
         self._set(groups=tuple(tuple(group) for group in self.groups))
 
-    def restrict(self, space: Space) -> Space:
+    def restrict(self, space: ParameterSpace) -> ParameterSpace:
         return self.inner.restrict(space.tie(self.groups))
 
 
 @dataclass(frozen=True, repr=False)
 class Fixed(Wrapper):
-    """Given weights for some productions, 0 allowed. The others share what is left."""
+    """Given weights for some productions. The others share what is left.
+
+    Parameters
+    ----------
+    weights : dict of float
+        From 0 to 1, by production.
+    prior : Prior
+        The prior of the others' shares.
+
+    Examples
+    --------
+    >>> mt.Fixed({"REP2": 0.0})
+    Fixed({'REP2': 0.0}, prior=Dirichlet(1.0))
+    """
 
     weights: Mapping[str, float]
     prior: Prior = _UNIFORM
@@ -202,16 +292,38 @@ class Fixed(Wrapper):
             raise ModelError("the lapse is no production; fix it with the lapse option of fit")
         self._set(weights=weights)
 
-    def restrict(self, space: Space) -> Space:
+    def restrict(self, space: ParameterSpace) -> ParameterSpace:
         return self.inner.restrict(space.fix(self.weights))
+
+
+class Population(NamedTuple):
+    """One draw of a hierarchical prior. Samplers find it in its site's `infer` dict."""
+
+    log_theta: Tensor
+    spread: Tensor
+    individual_log_theta: Tensor
 
 
 @dataclass(frozen=True, repr=False)
 class Hierarchical(Wrapper):
-    """A θ for each label of the column `by`, around a shared θ that follows `prior`.
+    """A θ for each person or group, around a shared θ.
 
     Each one's log weights are the shared ones plus Normal noise, renormalised. The noise has a
-    standard deviation for each production, inferred under HalfNormal(`spread`).
+    standard deviation for each production, which is inferred.
+
+    Parameters
+    ----------
+    prior : Prior
+        The prior of the shared θ.
+    by : str
+        The column whose labels each get a θ.
+    spread : float
+        The scale of the HalfNormal prior on those standard deviations.
+
+    Examples
+    --------
+    >>> mt.Hierarchical(by="group")
+    Hierarchical(Dirichlet(1.0), by='group', spread=1.0)
     """
 
     prior: Prior = _UNIFORM
@@ -220,43 +332,49 @@ class Hierarchical(Wrapper):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.inner.owner_column is not None:
+        if self.inner.individual_column is not None:
             raise ModelError("a hierarchical prior cannot hold another")
         if not isinstance(self.by, str):
             raise ModelError(f"by must name a column, not {self.by!r}")
         self._set(spread=number("spread", self.spread))
 
     @property
-    def owner_column(self) -> str:
+    def individual_column(self) -> str:
         return self.by
 
     @property
     def pooled(self) -> Prior:
         return self.inner
 
-    def draw(self, space: Space) -> list[Tensor]:
+    def draw(self, space: ParameterSpace) -> list[Tensor]:
         shared = self.inner.draw(space)
         if not shared:
             raise ModelError("every weight is fixed, so there is nothing to vary between people")
         sizes = [len(shares) for shares in shared]
         half_normal = dist.HalfNormal(scalar(self.spread)).expand([sum(sizes)]).to_event(1)
         spread = pyro.sample("_spread", half_normal)
-        with pyro.plate("owners", len(space.owners)):
+        with pyro.plate("individuals", len(space.individuals)):
             normal = dist.Normal(scalar(0.0), 1.0).expand([sum(sizes)]).to_event(1)
             noise = (spread * pyro.sample("_offsets", normal)).split(sizes, -1)
-        pyro.deterministic("shared_log_theta", space.assemble(shared))
-        pyro.deterministic("spread", space.spread_out([spread]))
-        return [
+        individuals = [
             (_in_order(shares, space.swap_within(simplex)) + own).log_softmax(-1)
             for simplex, shares, own in zip(space.simplexes, shared, noise, strict=True)
         ]
+        population = Population(
+            space.assemble(shared), space.spread_out([spread]), space.assemble(individuals)
+        )
+        pyro.deterministic("spread", population.spread)
+        point_mass = dist.Delta(population.log_theta, event_dim=1).mask(False)
+        notes = {"_deterministic": True, "population": population}
+        pyro.sample("shared_log_theta", point_mass, obs=population.log_theta, infer=notes)
+        return individuals
 
 
 def _in_order(shares: Tensor, swap: list[int] | None) -> Tensor:
     return shares if swap is None or shares.tolist() >= shares[swap].tolist() else shares[swap]
 
 
-def _site(kind: str, space: Space, simplex: Simplex, prior: Any, uneven: bool) -> Tensor:
+def _site(kind: str, space: ParameterSpace, simplex: Simplex, prior: Any, uneven: bool) -> Tensor:
     value = pyro.sample(f"_{kind}_{simplex.nonterminal}", prior)
     swap = space.swap_within(simplex) if uneven else None
     if swap is not None:
@@ -266,7 +384,7 @@ def _site(kind: str, space: Space, simplex: Simplex, prior: Any, uneven: bool) -
     return value
 
 
-def _uneven(space: Space, values: Floats) -> bool:
+def _uneven(space: ParameterSpace, values: Floats) -> bool:
     """Whether the mirrored productions have different values."""
     return space.mirrored is not None and len(np.unique(values[list(space.mirrored)])) > 1
 

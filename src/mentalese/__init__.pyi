@@ -1,8 +1,13 @@
 # The public names. Type checkers read this file, and so does `__init__.py`, to load them lazily.
 
-from . import datasets as datasets, paper as paper, plots as plots
+from . import datasets as datasets, likelihoods as likelihoods, paper as paper, plots as plots
 from .api.coding import coding_theorem as coding_theorem
-from .api.fitting import fit as fit, fit_groups as fit_groups, prior_check as prior_check
+from .api.fitting import (
+    fit as fit,
+    fit_groups as fit_groups,
+    load as load,
+    prior_check as prior_check,
+)
 from .api.scoring import (
     predict as predict,
     score as score,
@@ -26,7 +31,6 @@ from .inference.analysis.comparison import compare as compare
 from .inference.analysis.contrasts import differences as differences
 from .inference.analysis.selection import Selection as Selection
 from .inference.fit import Fit as Fit
-from .inference.io.storage import load as load
 from .inference.learning.learner import learn as learn
 from .inference.learning.metropolis import metropolis_hastings as metropolis_hastings
 from .inference.learning.output_likelihoods import (
@@ -43,7 +47,8 @@ from .model.data.of_grammars import (
     Strings as Strings,
 )
 from .model.data.on_points import Clicks as Clicks, Sequences as Sequences
-from .model.likelihoods.registry import observations as observations
+from .model.likelihoods.base import Likelihood as Likelihood
+from .model.observations import observations as observations
 from .model.pcfg import pcfg as pcfg
 from .model.priors.custom import Custom as Custom
 from .model.priors.log_dirichlet import LogDirichlet as LogDirichlet

@@ -22,7 +22,6 @@ from grammar_inference.examples import (
 from scipy import stats
 
 import mentalese as mt
-from mentalese.inference.controls import random_control
 from mentalese.model.data.literals import to_literal
 
 pytestmark = pytest.mark.filterwarnings("ignore:Random control")
@@ -67,7 +66,7 @@ def test_a_production_stays_if_no_other_concept_fits_the_examples():
 
 def test_random_strings_keep_their_sizes_and_labels():
     data = mt.Strings.of(["a", "aa"], count=[10, 800], subject=["x", "y"])
-    table = random_control(data, WORDS, "first", 0).table
+    table = mt.observations(data, WORDS).random_control(0).table
     assert (table["string"].str.len() == table["subject"].map({"x": 1, "y": 2})).all()
     counts = table["string"][10:].value_counts()
     assert len(counts) == 16
@@ -76,13 +75,13 @@ def test_random_strings_keep_their_sizes_and_labels():
 
 def test_random_concepts_are_even_over_those_within_the_cap():
     data = mt.Concepts.of([P], count=[800], inputs=ROWS, max_size=5)
-    table = random_control(data, LOGIC, "first", 0).distinct()
+    table = mt.observations(data, LOGIC).random_control(0).distinct()
     assert set(table["concept"]) == set(map(to_literal, programs_by(truth_table, LOGIC, 5)))
     assert stats.chisquare(table["count"]).pvalue > 0.001
 
 
 def test_random_judgements_are_coin_flips():
     data = mt.Judgements.of(questions([[2]]).assign(yes=0, no=200), domain=DOMAIN, max_size=3)
-    table = random_control(data, SETS, "first", 0).table
+    table = mt.observations(data, SETS).random_control(0).table
     assert table.groupby("item").size().tolist() == [200] * 6
     assert stats.binomtest(table["response"].sum(), 1200).pvalue > 0.001

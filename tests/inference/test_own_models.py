@@ -5,9 +5,11 @@ import pyro
 import pyro.distributions as dist
 import pytest
 import torch
-from fits import BINARY, TRIALS, clicks_of, quick_fit
+from fits import BINARY, TRIALS, clicks_of, quick_fit, unwarned
 
 import mentalese as mt
+from mentalese.inference import settings
+from mentalese.inference.traces import groups_of
 
 CLICKS = clicks_of([("0", 0, 9), ("0", 1, 3), ("01", 0, 8), ("01", 1, 2)], subject=list("abab"))
 SVI = {"method": "svi", "warmup": 20, "draws": 20}
@@ -100,3 +102,117 @@ def test_torchs_dirichlet_is_right_at_tiny_concentrations_and_its_gamma_is_refus
     assert sum(0.4 < prior.sample(space)[B].exp() < 0.6 for _ in range(100)) <= 1
     with pytest.raises(mt.ModelError, match="cannot draw a Gamma"):
         mt.prior(dist.Gamma(0.001, 1.0)).sample(space)
+
+
+REVERSALS = clicks_of([("000", 1, 95), ("000", 0, 5), ("011", 0, 95), ("011", 1, 5)])
+
+
+def mixed_by_a_factor(data, prior):
+    log_theta = prior.sample(data.space)
+    data.observe(log_theta)
+    rate = pyro.sample("rate", dist.Beta(1.0, 1.0))
+    language = data.log_prob(log_theta)
+    last = data.table["prefix"].str[-1].astype(int)
+    reverses = torch.tensor((data.table["response"] != last).to_numpy())
+    mixed = ((1 - rate) * language.exp() + rate * reverses).log()
+    pyro.factor("mixture", data.counts @ (mixed - language))
+
+
+def test_a_model_that_adds_to_the_likelihood_is_fitted_but_never_scored_as_ours(tmp_path):
+    fit = quick_fit(REVERSALS, model=mixed_by_a_factor, **SVI)
+    assert "log_likelihood" not in groups_of(fit.trace)
+    mt.report(fit, tmp_path / "report.html")
+    assert "shows no predictions" in (tmp_path / "report.html").read_text("utf-8")
+    fit.save(tmp_path / "fit")
+    for use in (
+        lambda: fit.predict("000", 4),
+        lambda: fit.surprise("0001"),
+        lambda: fit.select(control=False),
+        lambda: mt.compare({"own": fit}),
+        lambda: mt.compare({"own": fit}, method="hold-out"),
+        lambda: mt.prior_check(REVERSALS, BINARY, model=mixed_by_a_factor),
+        lambda: mt.load(tmp_path / "fit").predict("000", 4),
+        fit.responses,
+        fit.check,
+        fit.loo,
+    ):
+        with pytest.raises(mt.ModelError, match=r"mixture adds to the likelihood.*mt\.Likelihood"):
+            use()
+
+
+def test_a_model_that_observes_other_data_is_not_scored():
+    other = mt.observations(CLICKS, BINARY)
+    fit = quick_fit(CLICKS, model=lambda _, prior: mt.pcfg(other, prior), **SVI)
+    with pytest.raises(mt.ModelError, match="observes other data"):
+        mt.compare({"own": fit}, method="hold-out")
+
+
+def test_a_factor_that_ignores_the_data_is_part_of_the_prior():
+    def sparing(data, prior):
+        log_theta = prior.sample(data.space)
+        data.observe(log_theta, 0.1)
+        pyro.factor("few flips", -50 * log_theta[B].exp())
+
+    fit = quick_fit(CLICKS, model=sparing, **SVI)
+    assert fit.predict("0", 4)["probability"][1] < 0.3
+    with pytest.warns(mt.MentaleseWarning, match="cannot heed the factor few flips"):
+        mt.prior_check(CLICKS, BINARY, model=sparing, draws=2)
+
+
+def test_a_tempered_likelihood_has_no_loo():
+    fit = quick_fit(CLICKS, model=pyro.poutine.scale(mt.pcfg, 0.5), **SVI)
+    with pytest.raises(mt.LimitError, match="rescales"), unwarned():
+        fit.loo()
+
+
+@pytest.mark.parametrize("name", ["lapse", "_lapse", "shared_log_theta", "spread"])
+def test_an_unrelated_site_changes_no_prediction_whatever_its_name(name):
+    def model(data, prior):
+        pyro.deterministic(name, torch.tensor(0.5))
+        mt.pcfg(data, prior)
+
+    own, ours = quick_fit(model=model, chains=1), quick_fit(chains=1)
+    assert own.summary().equals(ours.summary())
+    assert own.predict("000", 4).equals(ours.predict("000", 4))
+    assert (name in own.trace.posterior) == (name != "_lapse")
+
+
+def test_a_hierarchical_model_that_shifts_theta_predicts_with_the_shift():
+    def shifted(data, prior):
+        log_theta = prior.sample(data.space)
+        atoms = (log_theta[..., -2:] + torch.tensor([0.0, 4.0])).log_softmax(-1)
+        data.observe(torch.cat([log_theta[..., :-2], atoms], -1), 0.1)
+
+    fit = quick_fit(CLICKS, model=shifted, prior=mt.Hierarchical(), **SVI)
+    assert fit.theta["B"] == pytest.approx(fit.individuals().xs("B", level=1)["mean"].mean())
+
+
+def test_svi_learns_a_param_and_leaves_the_users_store_alone(monkeypatch):
+    def biased(data, prior):
+        bias = pyro.param("bias", torch.zeros(2, dtype=torch.float64))
+        data.observe((prior.sample(data.space) + bias).log_softmax(-1))
+
+    strings = mt.Strings.of(["a", "b"], count=[900, 100])
+    options = {"model": biased, "prior": 1000.0, "language": mt.Grammar('s: "a" -> a | "b" -> b')}
+    fit = quick_fit(strings, warmup=300, **options)
+    assert fit.settings.method == "svi"
+    assert fit.theta["a"] == pytest.approx(0.9, abs=0.01)
+    assert "bias" not in pyro.get_param_store()
+    monkeypatch.setitem(settings._DEFAULTS, "svi", (20, 150))
+    bits = mt.compare({"own": fit}, method="hold-out", folds=2, jobs=1)["bits"]["own"]
+    assert bits == pytest.approx(0.469, abs=0.01)
+    unlearnt = quick_fit(strings, method="nuts", chains=1, draws=5, warmup=5, **options)
+    assert any("bias kept its initial value" in text for text in unlearnt.warnings)
+
+
+@pytest.mark.parametrize(
+    "name", ["chain", "draw", "production", "theta", "atoms/w", "w_dim_0", "lapse"]
+)
+def test_a_site_that_the_trace_could_not_keep_is_refused_before_sampling(name):
+    def model(data, prior):
+        pyro.sample(name, dist.Beta(1.0, 1.0))
+        pyro.deterministic("w", torch.zeros(2))
+        data.observe(prior.sample(data.space), 0.1)
+
+    with pytest.raises(mt.ModelError, match=f"the name '?{name}"):
+        quick_fit(CLICKS, model=model, draws=10**9)

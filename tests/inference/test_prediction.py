@@ -10,7 +10,6 @@ from scipy import special
 
 import mentalese as mt
 from mentalese.inference.analysis.held_out import make_folds
-from mentalese.model.likelihoods.baselines import baselines
 
 FLIPS = mt.Language(2, {"+0": {"rotate": 0}, "B": {"rotate": 1}}, repetitions=[])
 
@@ -76,7 +75,9 @@ def test_folds_test_every_trial_once_and_keep_people_apart(by):
 def test_the_markov_baseline_counts_the_last_two_steps():
     train = clicks_of([("012", 3, 5), ("345", 5, 1)], 8)
     test = clicks_of([("567", 0, 1), ("024", 6, 1)], 8)
-    chances = np.exp(baselines(mt.language("geo"), train, test)["markov"])
+    chances = np.exp(
+        mt.likelihoods.NextPoint().baselines(mt.language("geo"), train, test)["markov"]
+    )
     assert chances.tolist() == pytest.approx([6 / 14, 1 / 8])
 
 

@@ -72,7 +72,7 @@ def test_a_pooled_click_has_its_mean_probability_over_all_frames(name):
         mt.predict([frame[p] for p in (0, 1, 3)], 5, language, theta=theta)["probability"][frame[6]]
         for frame in all_frames(8)
     ]
-    assert data.explains.shape == (1, 1 if name == "geo" else 16)
+    assert data.prepared.ratios.explains.shape == (1, 1 if name == "geo" else 16)
     assert data.log_prob(log_theta).exp().item() == pytest.approx(np.mean(by_frame), rel=1e-10)
 
 
@@ -112,7 +112,7 @@ def test_each_owner_is_weighed_by_their_own_theta():
     ],
 )
 def test_gradients_pass_gradcheck(data, likelihood, prior):
-    observed = mt.observations(data, BINARY, likelihood=likelihood, by=prior.owner_column)
+    observed = mt.observations(data, BINARY, likelihood=likelihood, by=prior.individual_column)
     density = Density(lambda: mt.pcfg(observed, prior))
     point = torch.from_numpy(np.random.default_rng(0).normal(0, 0.7, density.size))
     assert torch.autograd.gradcheck(density.potential, point.requires_grad_())

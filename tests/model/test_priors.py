@@ -7,7 +7,7 @@ import torch
 from scipy import stats
 
 import mentalese as mt
-from mentalese.model.priors.parameter_space import Space
+from mentalese.model.priors.parameter_space import ParameterSpace
 
 GEO = mt.language("geo")
 
@@ -22,7 +22,7 @@ PRIORS = [
 
 def draws(prior, count=600):
     pyro.set_rng_seed(0)
-    space = Space(GEO.productions)
+    space = ParameterSpace(GEO.productions)
     rows = torch.stack([prior.sample(space) for _ in range(count)]).exp().numpy()
     return pd.DataFrame(rows, columns=GEO.productions.names)
 
@@ -96,7 +96,7 @@ def test_users_own_pyro_code_is_a_prior(source):
 )
 def test_a_mistake_in_a_prior_is_named(text, message):
     with pytest.raises(mt.ModelError, match=message):
-        mt.prior(text).sample(Space(GEO.productions))
+        mt.prior(text).sample(ParameterSpace(GEO.productions))
 
 
 def test_a_prior_file_of_a_later_format_is_refused(tmp_path):

@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
+
+import pandas as pd
 
 from mentalese.datasets import Amalric2017, amalric2017
 from mentalese.grammar.errors import DataError
 from mentalese.grammar.productions import Theta
 from mentalese.grammar.sequences.alphabet import Alphabet
 from mentalese.grammar.sequences.language import Language
-from mentalese.grammar.sequences.points import Start
+from mentalese.grammar.sequences.points import PointsLike, Start
 from mentalese.model.data.base import Data
 from mentalese.model.data.on_points import Clicks, Sequences
 from mentalese.readers import read, read_theta
+
+DataLike: TypeAlias = (
+    "Data | Amalric2017 | pd.DataFrame | str | os.PathLike[str] | Iterable[PointsLike]"
+)
 
 _SHIPPED = "amalric2017:"
 _LABELS = ("subject", "group", "pattern")

@@ -2,36 +2,66 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, cast
+from typing import Any, TypedDict, Unpack, cast
 
-from mentalese.api.arguments import as_data
+from mentalese.api.arguments import DataLike, as_data
 from mentalese.grammar.cfg import Grammar
-from mentalese.grammar.errors import ModelError
+from mentalese.grammar.errors import ModelError, unknown
+from mentalese.grammar.sequences.alphabet import AlphabetLike
 from mentalese.grammar.sequences.language_file import LanguageLike, language as load_language
 from mentalese.grammar.sequences.points import Start
 from mentalese.inference.analysis import checks
-from mentalese.inference.fit import Fit
+from mentalese.inference.fit import Fit, as_fit, run_fit
+from mentalese.inference.io import storage
 from mentalese.inference.parallel import run_tasks
-from mentalese.inference.run import announce, run_fit
+from mentalese.inference.result import announce
 from mentalese.inference.settings import Settings
-from mentalese.model.data.base import Data
-from mentalese.model.data.of_grammars import Computed, Strings
-from mentalese.model.likelihoods.registry import AnyLanguage, choose_likelihood
+from mentalese.model.data.base import AnyLanguage, Data
+from mentalese.model.data.of_grammars import OfGrammar
+from mentalese.model.data.on_points import Clicks
+from mentalese.model.likelihoods.base import Likelihood, Statistics
+from mentalese.model.likelihoods.registry import LikelihoodLike, choose_likelihood, data_type_of
+from mentalese.model.observations import Observations
 from mentalese.model.pcfg import FLAT
 from mentalese.model.priors import prior_file
+from mentalese.model.priors.prior_file import PriorLike
 from mentalese.model.priors.scalars import Beta
+from mentalese.model.priors.weights import Prior
+
+OwnModel = Callable[[Observations, Prior], object]
+
+
+class ModelOptions(TypedDict, total=False):
+    """The arguments of `fit` that decide its result, but for `draws`."""
+
+    prior: PriorLike
+    likelihood: LikelihoodLike
+    start: Start | str
+    alphabet: AlphabetLike
+    horizon: int | None
+    lapse: Beta | float
+    method: str | None
+    chains: int | None
+    warmup: int | None
+    seed: int
+    model: OwnModel | None
+
+
+class FitOptions(ModelOptions, total=False):
+    draws: int | None
 
 
 def fit(
-    data: Any,
+    data: DataLike,
     language: LanguageLike | AnyLanguage = "geo",
     *,
-    prior: Any = 1.0,
-    likelihood: str | None = None,
+    prior: PriorLike = 1.0,
+    likelihood: LikelihoodLike = None,
     start: Start | str = "first",
-    alphabet: Any = None,
+    alphabet: AlphabetLike = None,
     horizon: int | None = None,
     lapse: Beta | float = FLAT,
     method: str | None = None,
@@ -39,23 +69,56 @@ def fit(
     draws: int | None = None,
     warmup: int | None = None,
     seed: int = 0,
-    model: Callable[..., Any] | None = None,
+    model: OwnModel | None = None,
     jobs: int | None = None,
     progress: bool = True,
 ) -> Fit:
     """The posterior over a language's production weights, given what people did.
 
-    data: a file, a DataFrame, sequences, `"amalric2017:GROUP"`, or what `read` returns; for a
-        `Grammar`, its `Strings`, `Concepts` or `Judgements`.
-    prior: a prior, a prior file, your own Pyro code, or a Dirichlet's concentration.
-    likelihood: `joint` (the default) or `conditional` for sequences; `next-point` for clicks.
-        Concepts default to `conditional`.
-    start: `"first"`, `"any"`, a point, or the name of a column.
-    horizon, lapse: for `next-point`, the expected length, and a `Beta` prior or a fixed rate.
-    method: `gibbs`, `enumerate`, `nuts` or `svi`; by default the first of Gibbs, NUTS and SVI
-        that suits. Chains, draws and warm-up (for SVI, its steps) default by method.
-    model: your own Pyro function of the observations and the prior, in place of `pcfg`.
-    jobs: the number of workers, -1 for all cores. It does not change the result.
+    Parameters
+    ----------
+    data : str, path, DataFrame, list of sequences, or data
+        A file, a table, sequences, `"amalric2017:GROUP"`, or what `read` returns. For a `Grammar`,
+        its `Strings`, `Concepts` or `Judgements`.
+    language : str, path, Language or Grammar
+        A built-in name, a TOML file, or the language itself.
+    prior : float, Prior, str, path or Pyro code
+        A Dirichlet's concentration, or anything that `mentalese.prior` takes.
+    likelihood : str or Likelihood, optional
+        `joint` (the default) or `conditional` for sequences, and `next-point` for clicks. Concepts
+        default to `conditional`. Or a `Likelihood` of your own.
+    start : str or int
+        Where programs run from: `"first"`, `"any"`, a point, or the name of a column.
+    alphabet : str or list of str, optional
+        Your symbols, in the order of the points.
+    horizon : int, optional
+        For clicks, how many points people expected in all.
+    lapse : Beta or float
+        For clicks and judgements, the prior of the rate of guessing, or a fixed rate.
+    method : str, optional
+        `gibbs`, `enumerate`, `nuts` or `svi`; by default the first of Gibbs, NUTS and SVI to suit.
+    chains, draws, warmup : int, optional
+        The number of chains, the draws kept from each, and the steps before those (for SVI, its
+        optimisation steps). Each method has its defaults.
+    seed : int
+        The same seed gives the same draws.
+    model : callable, optional
+        Your own Pyro function of the observations and the prior, in place of `pcfg`.
+    jobs : int, optional
+        The number of workers, -1 for all cores. It does not change the result.
+    progress : bool
+        Show a progress bar.
+
+    Returns
+    -------
+    Fit
+        The draws, with ways to summarise, predict, check, select and save.
+
+    Examples
+    --------
+    >>> fit = mt.fit(["0101", "1010"] * 10, "binary", draws=50, warmup=20, progress=False)
+    >>> bool(fit.theta["B"] > 0.2)
+    True
     """
     data, settings = prepare(
         data,
@@ -77,32 +140,113 @@ def fit(
 
 
 def fit_groups(
-    data: Any,
+    data: DataLike,
     language: LanguageLike | AnyLanguage = "geo",
     *,
     by: str = "group",
     jobs: int | None = None,
     progress: bool = True,
-    **options: Any,
+    **options: Unpack[FitOptions],
 ) -> dict[str, Fit]:
-    """A separate fit for each label of the column `by`. The options are those of `fit`."""
+    """A separate fit for each group.
+
+    Parameters
+    ----------
+    data, language
+        As in `fit`.
+    by : str
+        The column whose labels are the groups.
+    jobs, progress, **options
+        As in `fit`.
+
+    Returns
+    -------
+    dict of Fit
+        By label, ready for `differences` and `report`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> trials = pd.DataFrame({"sequence": ["0000", "0101"], "group": ["young", "old"]})
+    >>> list(mt.fit_groups(trials, "binary", draws=20, warmup=10, jobs=1, progress=False))
+    ['old', 'young']
+    """
     data, settings = prepare(data, language, by=by, **options)
     return fit_each(data.split(by), settings, jobs, progress)
 
 
 def prior_check(
-    data: Any,
+    data: DataLike,
     language: LanguageLike | AnyLanguage = "geo",
     *,
-    statistics: Mapping[str, Callable[[Any], float]] | None = None,
+    statistics: Statistics | None = None,
     draws: int = 200,
-    **options: Any,
+    jobs: int | None = None,
+    progress: bool = False,
+    **options: Unpack[ModelOptions],
 ) -> checks.PredictiveCheck:
     """A prior predictive check: statistics of the data beside those of replicates from the prior.
 
-    The options are those of `fit`.
+    Parameters
+    ----------
+    data, language
+        As in `fit`.
+    statistics : dict of functions, optional
+        Each takes a data set and returns a number. The likelihood has defaults.
+    draws : int
+        How many replicates to draw.
+    jobs, progress, **options
+        As in `fit`, so that one set of options serves both. Those of the sampler play no part.
+
+    Returns
+    -------
+    PredictiveCheck
+        Its `table` has a row for each statistic.
+
+    Examples
+    --------
+    >>> check = mt.prior_check(["0011", "0101"], "binary", prior=mt.Dirichlet(0.5), draws=5)
+    >>> list(check.table.index)
+    ['mean complexity', 'share distinct', 'distinct points']
     """
     return checks.prior_check(*prepare(data, language, **options), statistics, draws)
+
+
+def load(
+    folder: str | os.PathLike[str],
+    *,
+    language: AnyLanguage | None = None,
+    prior: PriorLike | None = None,
+    model: OwnModel | None = None,
+    data: Data | None = None,
+    likelihood: Likelihood | type[Likelihood] | None = None,
+) -> Fit:
+    """A saved fit. Your own code and objects are not saved: to run them, pass them again.
+
+    Parameters
+    ----------
+    folder : str or path
+        What `Fit.save` or the command `fit` wrote.
+    language : Grammar, optional
+        The grammar, with its meanings.
+    prior, model, likelihood : optional
+        Your own, as they were given to `fit`.
+    data : Concepts or Judgements, optional
+        The data, if its inputs are objects.
+
+    Returns
+    -------
+    Fit
+        The same fit. Anything passed that differs from what was saved is refused.
+
+    Examples
+    --------
+    >>> mt.fit(["0011"], "binary", draws=20, warmup=10, progress=False).save("saved")
+    >>> mt.load("saved").language.name
+    'binary'
+    """
+    chosen = None if prior is None else prior_file.prior(prior)
+    return as_fit(storage.read_fit(folder, language, chosen, model, data, likelihood))
 
 
 def fit_each(
@@ -115,22 +259,26 @@ def fit_each(
 
 
 def prepare(
-    source: Any,
+    source: DataLike,
     language: LanguageLike | AnyLanguage,
     *,
-    prior: Any = 1.0,
-    likelihood: str | None = None,
+    prior: PriorLike = 1.0,
+    likelihood: LikelihoodLike = None,
     start: Start | str = "first",
-    alphabet: Any = None,
+    alphabet: AlphabetLike = None,
     horizon: int | None = None,
+    lapse: Beta | float = FLAT,
     seed: int = 0,
     by: str | None = None,
     reading: Mapping[str, Any] | None = None,
     **sampling: Any,
 ) -> tuple[Data, Settings]:
     """The data and settings that `fit`'s arguments stand for. `by` is a column to keep."""
+    for name in sampling:
+        if name not in FitOptions.__annotations__:
+            raise ModelError(unknown("option", name, FitOptions.__annotations__))
     chosen = prior_file.prior(prior)
-    if isinstance(language, Grammar) or isinstance(source, Strings | Computed):
+    if isinstance(language, Grammar) or isinstance(source, OfGrammar):
         language, data = _for_grammar(source, language, alphabet=alphabet, horizon=horizon)
     else:
         language = load_language(language)
@@ -139,16 +287,17 @@ def prepare(
             language,
             start=start,
             alphabet=alphabet,
-            clicks=likelihood == "next-point",
+            clicks=data_type_of(likelihood) is Clicks,
             horizon=horizon,
             seed=seed,
-            by=by or chosen.owner_column,
+            by=by or chosen.individual_column,
             **reading or {},
         )
+    scored_by = choose_likelihood(data, likelihood)
     return data, Settings(
         language=language,
         prior=chosen,
-        likelihood=choose_likelihood(data, likelihood),
+        likelihood=scored_by if lapse == FLAT else scored_by.with_priors(lapse=lapse),
         start=cast(Start, start),
         seed=seed,
         **sampling,
@@ -158,7 +307,7 @@ def prepare(
 def _for_grammar(source: Any, language: Any, **unused: Any) -> tuple[Grammar, Data]:
     if not isinstance(language, Grammar):
         raise ModelError(f"{type(source).__name__} need a Grammar as the language")
-    if not isinstance(source, Strings | Computed):
+    if not isinstance(source, OfGrammar):
         raise ModelError(
             "with a Grammar, say what the data is: Strings.of(...), Concepts.of(...) or "
             "Judgements.of(...)"

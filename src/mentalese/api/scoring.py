@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from mentalese.grammar.sequences.points import (
     to_points,
     to_text,
 )
+from mentalese.grammar.sequences.prediction import next_point_log_probs
 from mentalese.grammar.sequences.scores import Score, scores
 from mentalese.grammar.sequences.simulation import draw_sequences
 from mentalese.inference.forecasts import Forecaster
@@ -251,4 +253,5 @@ def _forecaster(
     if not 0 <= lapse <= 1:
         raise ModelError(f"lapse must be a probability, not {lapse!r}")
     symbols = Alphabet(alphabet, language.points)
-    return Forecaster(language, symbols, start, log_theta[None], np.array([lapse], dtype=float))
+    log_probs = partial(next_point_log_probs, language, log_thetas=[log_theta], lapse=lapse)
+    return Forecaster(symbols, start, log_probs)

@@ -28,9 +28,10 @@ def fit(
 ) -> None:
     """Infer the weight of each production; write the trace, a summary and a report."""
     from mentalese.api.fitting import fit_each
+    from mentalese.inference.fit import run_fit
     from mentalese.inference.io import storage
     from mentalese.inference.io.folders import results_folder
-    from mentalese.inference.run import announce, run_fit
+    from mentalese.inference.result import announce
     from mentalese.reports import report
 
     observed, settings = _prepare(data, model, reading)
@@ -71,16 +72,18 @@ def select(
     reading: dict[str, Any],
 ) -> None:
     """Prune the productions that people do not use. DATA may also be a saved fit's folder."""
+    from mentalese.api.fitting import load
     from mentalese.grammar.sequences import language_file
     from mentalese.inference.analysis.selection import check_threshold
+    from mentalese.inference.fit import run_fit
     from mentalese.inference.io import storage
     from mentalese.inference.io.folders import results_folder
     from mentalese.inference.io.spreadsheets import write_tables
-    from mentalese.inference.run import announce, run_fit
+    from mentalese.inference.result import announce
     from mentalese.reports import report
 
     check_threshold(threshold)
-    saved = storage.load(data[0]) if len(data) == 1 and os.path.isdir(data[0]) else None
+    saved = load(data[0]) if len(data) == 1 and os.path.isdir(data[0]) else None
     if saved is not None and (given := [*model, *reading]):
         raise MentaleseError(
             f"{data[0]} is fitted already; leave out --{given[0].replace('_', '-')}"

@@ -14,10 +14,9 @@ from mentalese.grammar.sequences.language_file import LanguageLike
 from mentalese.inference.analysis.coding_theorem import CodingTheorem
 from mentalese.inference.analysis.comparison import compare
 from mentalese.inference.analysis.selection import Selection
-from mentalese.inference.controls import random_control
-from mentalese.inference.fit import Fit
+from mentalese.inference.fit import Fit, run_fit
 from mentalese.inference.parallel import run_tasks
-from mentalese.inference.run import announce, run_fit
+from mentalese.inference.result import announce
 from mentalese.inference.settings import Settings
 from mentalese.model.data.base import Data
 from mentalese.readers.reading import Source
@@ -45,7 +44,7 @@ class Effort(NamedTuple):
 class Study:
     """`selection.fit` is the adults under geo+adhoc, and `as_published` its short chains."""
 
-    selection: Selection
+    selection: Selection[Fit]
     as_published: Fit
     groups: dict[str, Fit]
     counts: pd.Series
@@ -158,7 +157,7 @@ def run_study(seed: int, effort: Effort, jobs: int | None, progress: bool) -> St
 
     work = {"main": job("adults", "geo+adhoc")}
     work |= {group: job(group, "geo") for group in GROUPS if group != "adults"}
-    work["random"] = random_control(adults.data, adults.language, "first", seed), adults.settings
+    work["random"] = adults.observations.random_control(seed), adults.settings
     kept = PUBLISHED_STEPS - PUBLISHED_DROPPED
     work["short"] = job("adults", "geo+adhoc", chains=4, draws=kept, warmup=PUBLISHED_DROPPED)
     fits = {"adults": adults, **_fit_all(work, jobs, title("fits"))}

@@ -206,7 +206,7 @@ def individuals(fit: Fit, production: str, ax: Axes | None = None) -> Axes:
     return legend(ax)
 
 
-def selection(result: Selection, ax: Axes | None = None) -> Axes:
+def selection(result: Selection[Fit], ax: Axes | None = None) -> Axes:
     """Each judged production's weight and verdict, its threshold, and its random control.
 
     Parameters

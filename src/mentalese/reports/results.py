@@ -20,14 +20,26 @@ _MOST_DRAWN_GROUPS = 8
 
 
 def report(
-    result: Fit | Selection | Mapping[str, Fit],
+    result: Fit | Selection[Fit] | Mapping[str, Fit],
     path: str | os.PathLike[str],
     *,
     command: str | None = None,
 ) -> None:
     """Write one self-contained HTML page on a fit, a selection, or named fits to groups.
 
-    `command` is shown as the way to repeat the work.
+    Parameters
+    ----------
+    result : Fit, Selection or dict of Fit
+        What to report.
+    path : str or path
+        The file to write.
+    command : str, optional
+        Shown as the way to repeat the work.
+
+    Examples
+    --------
+    >>> fit = mt.fit(["0"], "binary", draws=20, warmup=10, progress=False)
+    >>> mt.report(fit, "report.html")
     """
     if isinstance(result, Fit):
         page, fit = _fit_page(result), result
@@ -45,7 +57,7 @@ def group_summaries(fits: Mapping[str, Fit]) -> pd.DataFrame:
     return pd.concat({name: fit.summary() for name, fit in fits.items()}, names=["group"])
 
 
-def selection_section(page: Page, selection: Selection) -> None:
+def selection_section(page: Page, selection: Selection[Fit]) -> None:
     verdicts = selection.table["verdict"]
     for verdict in ("drop", "undecided", "keep"):
         page.text(
@@ -71,7 +83,7 @@ def _fit_page(fit: Fit) -> Page:
     return page
 
 
-def _selection_page(selection: Selection) -> Page:
+def _selection_page(selection: Selection[Fit]) -> Page:
     fit, control = selection.fit, selection.control
     page = Page(f"Selection from {fit.language.name} on {fit.data.name}")
     page.warnings(fit.warnings)

@@ -26,20 +26,9 @@ _SHOWN = ["mean", "sd", "low", "high", "r_hat", "ess_bulk"]
 def cautions(fit: Fit) -> Iterator[str]:
     """What a reader must know before quoting the weights."""
     yield from fit.notes
-    settings, language = fit.settings, fit.language
-    if not fit.observations.normalised:
-        yield (
-            "The joint likelihood is not a probability of the data. Its weights describe the data, "
-            "but do not recover those that made it and cannot be used to compare languages."
-        )
-    if isinstance(language, Language) and settings.start == "first":
-        stay = [a.name for a in language.atoms.values() if a.table == tuple(range(language.points))]
-        if stay and "start" not in fit.data.table:
-            yield (
-                f"The start convention bears on {stay[0]}: each program runs from its sequence's "
-                "first point and must emit that point too, which inflates the atoms that can "
-                "stay in place. Compare with the start 'any'."
-            )
+    yield from fit.likelihood.cautions(fit.observations.prepared)
+    if fit.unscorable:
+        yield f"This report shows no predictions: {fit.unscorable}."
     if fit.prior.restrict(fit.observations.space).mirrored:
         yield "This likelihood sees only ATOMIC times CONCAT, so ATOMIC is kept the larger."
 
@@ -48,7 +37,7 @@ def weights(page: Page, fit: Fit) -> None:
     page.heading("Weights")
     page.figure(weights_figure(fit), "Weights sum to 1 within each nonterminal.")
     page.table(fit.summary()[["family", *_SHOWN]])
-    if (column := fit.prior.owner_column) is not None:
+    if (column := fit.prior.individual_column) is not None:
         page.heading(f"Differences by {column}")
         spread = fit.individuals()["mean"].groupby("production", sort=False).std().fillna(0)
         figure = new_figure(7.0, 3.2)
@@ -84,7 +73,9 @@ def diagnostics(page: Page, fit: Fit) -> None:
 
 
 def observations(page: Page, fit: Fit) -> None:
-    if fit.observations.has_lapse:
+    if fit.unscorable:
+        return
+    if fit.data.multiple_choice and fit.likelihood.normalised:
         page.heading("Responses")
         figure = new_figure(4.6, 3.4)
         plots.calibration(fit.responses(), figure.add_subplot())
@@ -100,10 +91,10 @@ def _trial(fit: Fit, rows: pd.DataFrame) -> Trial:
     first, image = rows.iloc[0], None
     title = str(first[fit.data.required[0]])
     if isinstance(fit.language, Language):
-        symbols = fit.observations.symbols or Alphabet(None, fit.language.points)
+        symbols = Alphabet(fit.data.settings()["alphabet"], fit.language.points)
         path = symbols.points(title)
         if "response" in rows:
-            click = first["response"] if fit.observations.symbols else DIGITS[first["response"]]
+            click = DIGITS[first["response"]] if symbols.is_default else first["response"]
             title, path = f"{title}, then {click}", (*path, symbols.point(click))
         figure = new_figure(1.7, 1.7)
         plots.sequence(path, fit.language, figure.add_subplot(), alphabet=symbols)
@@ -133,7 +124,7 @@ def provenance(page: Page, fit: Fit, command: str | None) -> None:
         "prior": repr(fit.prior),
         "likelihood": settings.likelihood,
         **({"start": start} if isinstance(fit.language, Language) else {}),
-        **({"lapse": settings.lapse} if fit.observations.has_lapse else {}),
+        **fit.likelihood.priors,
         **({"model": getattr(settings.model, "__name__", "custom")} if settings.model else {}),
         **{k: getattr(settings, k) for k in ("method", "chains", "draws", "warmup", "seed")},
         "versions": ", ".join(f"{name} {version}" for name, version in fit.versions.items()),

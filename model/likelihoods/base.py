@@ -1,0 +1,281 @@
+"""What a likelihood is. The rest of the library asks this object, and never tests its type."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import ClassVar, Self
+
+import numpy as np
+import pandas as pd
+import pyro
+import torch
+from numpy.typing import ArrayLike
+from pyro.distributions import TorchDistribution
+from torch import Tensor
+
+from mentalese.grammar.arrays import Floats
+from mentalese.grammar.errors import ModelError
+from mentalese.grammar.productions import LAPSE
+from mentalese.grammar.sequences.forests import Demand
+from mentalese.grammar.sequences.language import Language
+from mentalese.grammar.sequences.points import Start, to_text
+from mentalese.grammar.sequences.prediction import normalised_rows
+from mentalese.model.data.base import AnyLanguage, Data
+from mentalese.model.likelihoods.choices import Choices
+from mentalese.model.prepared import PreparedData
+from mentalese.model.priors.scalars import ScalarPrior, number, scalar
+from mentalese.model.programs import to_numpy
+
+Parameters = Mapping[str, Tensor]
+"""A value for each of a likelihood's own parameters."""
+
+Statistics = Mapping[str, Callable[[Data], float]]
+
+
+class Likelihood:
+    """How probable each observation is, given θ. Subclass it to fit a model of your own.
+
+    A subclass sets `data_type` and writes `log_prob`. Drawing, predicting, the random control and
+    the chance baseline then follow by listing each trial's possible responses. To build on the
+    language, subclass one of `mentalese.likelihoods` and call its `log_prob`.
+
+    Parameters
+    ----------
+    **priors : float, Beta or Gamma
+        For any of `parameters`: another prior, or a number that fixes it.
+
+    Attributes
+    ----------
+    data_type : type
+        The kind of data that it scores, such as `Clicks`.
+    parameters : dict
+        The prior of each number that it infers: a `Beta`, a `Gamma` or a Pyro distribution.
+    covariates : tuple of str
+        Columns of labels that `log_prob` reads.
+    normalised : bool
+        Whether the probabilities of a trial's possible responses sum to 1, as comparison needs.
+    name : str
+        What reports call it; by default the name of the class.
+
+    Examples
+    --------
+    >>> import pandas as pd, torch
+    >>> class Coin(mt.Likelihood):
+    ...     data_type = mt.Clicks
+    ...     parameters = {"heads": mt.Beta(1, 1)}
+    ...     def log_prob(self, data, log_theta, parameters):
+    ...         is_heads = torch.tensor(data.table["response"].to_numpy() == 1)
+    ...         return torch.where(is_heads, parameters["heads"], 1 - parameters["heads"]).log()
+    >>> clicks = mt.Clicks(pd.DataFrame({"prefix": "0", "response": [0, 1]}))
+    >>> data = mt.observations(clicks, "binary", likelihood=Coin(heads=0.8))
+    >>> data.log_prob(mt.Dirichlet().sample(data.space)).exp().round(decimals=2).tolist()
+    [0.2, 0.8]
+    """
+
+    name: ClassVar[str]
+    data_type: ClassVar[type[Data]]
+    parameters: ClassVar[Mapping[str, ScalarPrior | TorchDistribution]] = {}
+    covariates: ClassVar[tuple[str, ...]] = ()
+    normalised: ClassVar[bool] = True
+    given: Mapping[str, ScalarPrior | float] = {}
+    """What replaces the priors in `parameters`."""
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            cls.name = cls.__name__
+        # A parent's shortcuts hold for its own log_prob. Under another they would be wrong.
+        for shortcut in ("draw", "next_point"):
+            nearest = next(base for base in cls.__mro__ if {shortcut, "log_prob"} & set(vars(base)))
+            if shortcut not in vars(nearest):
+                setattr(cls, shortcut, getattr(Likelihood, shortcut))
+
+    def __init__(self, **priors: ScalarPrior | float) -> None:
+        self.given = {name: self._checked(name, value) for name, value in priors.items()}
+
+    def with_priors(self, **priors: ScalarPrior | float) -> Self:
+        """A copy with other priors, or fixed values, for some parameters."""
+        changed = copy.copy(self)
+        Likelihood.__init__(changed, **{**self.given, **priors})
+        return changed
+
+    @property
+    def priors(self) -> dict[str, ScalarPrior | TorchDistribution | float]:
+        """The prior or the fixed value in force for each parameter."""
+        return {**self.parameters, **self.given}
+
+    def sample_parameters(self) -> dict[str, Tensor]:
+        """Run a Pyro site for each parameter that is not fixed, and return the values of all."""
+        return {
+            name: scalar(prior) if isinstance(prior, float) else pyro.sample(name, _pyro(prior))
+            for name, prior in self.priors.items()
+        }
+
+    def prepare(self, data: PreparedData) -> PreparedData:
+        """Add to `data` what `log_prob` needs and no parameter changes, such as a forest."""
+        return data
+
+    def log_prob(self, data: PreparedData, log_theta: Tensor, parameters: Parameters) -> Tensor:
+        """The log probability of one trial of each row of `data.table`."""
+        raise ModelError(f"the likelihood {self.name} needs a method log_prob")
+
+    def draw(
+        self,
+        data: PreparedData,
+        log_theta: Tensor,
+        parameters: Parameters,
+        rng: np.random.Generator,
+    ) -> ArrayLike:
+        """A new response for each trial, in the order of `data.row_of_trial`."""
+        choices = self.choices(data)
+        chances = choices.probabilities(self.log_prob(choices.data, log_theta, parameters))
+        rows = choices.draw(chances, data.once("contexts", lambda: choices.contexts_of(data)), rng)
+        return choices.table[data.source.response_column].to_numpy()[rows]
+
+    def next_point(
+        self,
+        source: Data,
+        language: Language,
+        prefixes: Sequence[Demand],
+        draws: Sequence[tuple[Tensor, Parameters]],
+    ) -> Floats:
+        """Log probabilities with a row for each prefix and a column for each point that may follow.
+
+        They are averaged over `draws` of log θ and the parameters. The prefixes share a start.
+        """
+        if self.covariates:
+            raise ModelError(f"{self.name} needs each trial's {self.covariates[0]}; use responses")
+        points = language.points
+        parts = [source.continuations(to_text(y.prefix), y.length, points) for y in prefixes]
+        table = pd.concat(parts, keys=range(len(parts)))
+        cells = (table.index.get_level_values(0).to_numpy(), table.pop("next").to_numpy())
+        data = self.prepared(replace(source, table=table), language, prefixes[0].start)
+        rows, total = data.rows_of(table), np.full((len(prefixes), points), -np.inf)
+        for log_theta, parameters in draws:
+            log_prob, weights = (
+                self.log_prob(data, log_theta, parameters),
+                np.full_like(total, -np.inf),
+            )
+            with np.errstate(invalid="ignore"):
+                np.logaddexp.at(weights, cells, to_numpy(log_prob)[rows])
+            total = np.logaddexp(total, normalised_rows(weights, prefixes))
+        return total - math.log(len(draws))
+
+    def programs(
+        self,
+        data: PreparedData,
+        log_theta: Floats,
+        parameters: Parameters,
+        rows: Iterable[int],
+        k: int,
+    ) -> pd.DataFrame | None:
+        """The k most probable programs of some rows, or None if no one program explains a row."""
+        return None if data.ratios is None else data.ratios.most_probable(log_theta, rows, k)
+
+    def random_control(self, data: PreparedData, rng: np.random.Generator) -> ArrayLike:
+        """A uniformly random response for each row of `data.source.one_row_a_trial()`."""
+        responses = data.source.one_row_a_trial()[data.source.response_column]
+        drawn = responses.to_numpy().copy()
+        for response, trials in responses.groupby(responses).indices.items():
+            drawn[trials] = rng.choice(
+                data.source.alternatives(response, data.language), len(trials)
+            )
+        return drawn
+
+    def statistics(self, data: PreparedData) -> Statistics:
+        """The functions of a data set that a predictive check compares by default."""
+        if data.source.multiple_choice:
+            return {"agreement": _agreement}
+        return {"share distinct": lambda one: len(one.distinct()) / len(one)}
+
+    def baselines(self, language: AnyLanguage, train: Data, test: Data | None) -> dict[str, Floats]:
+        """Each rival's log probability of each row of `test`, or of `train` left out in turn."""
+        if not train.multiple_choice:
+            return {}
+        rows = (train if test is None else test).table[train.response_column]
+        return {"chance": np.full(len(rows), -math.log(len(train.alternatives(rows[0], language))))}
+
+    def judged(self, language: AnyLanguage) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The productions that selection may drop, and notes on any that it may not."""
+        return language.removable, ()
+
+    def cautions(self, data: PreparedData) -> list[str]:
+        """What a report must say before anybody quotes the weights."""
+        if self.normalised:
+            return []
+        return [
+            f"The {self.name} likelihood is not a probability of the data. Its weights describe "
+            "the data, but do not recover those that made it and cannot compare languages."
+        ]
+
+    def prepared(
+        self, source: Data, language: AnyLanguage, start: Start, by: str | None = None
+    ) -> PreparedData:
+        """Any data of its kind, ready for `log_prob`."""
+        with source.explaining():
+            return self.prepare(PreparedData.of(source, language, start, by, self.covariates))
+
+    def choices(self, data: PreparedData) -> Choices:
+        """Every response that the trials of `data` could have had."""
+
+        def prepare(every: Data) -> PreparedData:
+            return self.prepared(every, data.language, data.start, data.by)
+
+        distinct = replace(data.source, table=data.table)
+        return data.once("choices", lambda: Choices(distinct, data.language, prepare))
+
+    def _checked(self, name: str, value: ScalarPrior | float) -> ScalarPrior | float:
+        if name not in self.parameters:
+            raise ModelError(f"the {self.name} likelihood has no {name} to set")
+        support = _pyro(self.parameters[name]).support
+        if isinstance(value, ScalarPrior):
+            fits = repr(value.distribution.support) == repr(support)
+        else:
+            value = number(name, value, -math.inf)
+            # With a lapse of 1, the data would say nothing of θ.
+            fits = bool(support.check(scalar(value))) and (name, value) != (LAPSE, 1)
+        if not fits:
+            raise ModelError(
+                f"{name} must be in the range of {self.parameters[name]}, not {value!r}"
+            )
+        return value
+
+    def __eq__(self, other: object) -> bool:
+        """It also equals its name, by which programs may ask for it."""
+        if isinstance(other, str):
+            return self.name == other
+        return (
+            isinstance(other, Likelihood)
+            and type(self) is type(other)
+            and self.priors == other.priors
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __repr__(self) -> str:
+        priors = ", ".join(f"{name}={prior!r}" for name, prior in self.priors.items())
+        return f"{type(self).__name__}({priors})"
+
+
+def with_lapse(log_prob: Tensor, parameters: Parameters, choices: int) -> Tensor:
+    """Mixed with an even guess among `choices` responses, at the rate `lapse` if there is one."""
+    rate = parameters.get(LAPSE)
+    if rate is None or (rate == 0 and not rate.requires_grad):
+        return log_prob
+    return torch.logaddexp(log_prob + torch.log1p(-rate), (rate * (1 / choices)).log())
+
+
+def _pyro(prior: ScalarPrior | TorchDistribution) -> TorchDistribution:
+    return prior.distribution if isinstance(prior, ScalarPrior) else prior
+
+
+def _agreement(data: Data) -> float:
+    """The share of responses that are the commonest one to what was shown."""
+    shown = [name for name in data.key if name != data.response_column]
+    return float(data.distinct().groupby(shown)["count"].max().sum() / len(data))

@@ -1,0 +1,93 @@
+"""The likelihood of the strings that a `Grammar` prints."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from torch import Tensor
+
+from mentalese.grammar.cfg import Grammar
+from mentalese.grammar.cfg.size_forest import size_forest
+from mentalese.grammar.cfg.string_forest import string_forest
+from mentalese.grammar.errors import DataError
+from mentalese.grammar.forest import EMPTY, Forest, Weights
+from mentalese.model.data.base import Data
+from mentalese.model.data.of_grammars import Strings
+from mentalese.model.likelihoods.base import Likelihood, Parameters, Statistics
+from mentalese.model.prepared import PreparedData
+from mentalese.model.programs import to_numpy
+from mentalese.model.ratios import WeightRatios
+
+_LARGEST_DRAWN = 200
+
+
+class ParsedStrings(Likelihood):
+    """`joint` for `Strings`: W(string), summed over its parses, which is its probability.
+
+    Examples
+    --------
+    >>> words = mt.Grammar('s: s s -> join | "a" -> a')
+    >>> mt.observations(mt.Strings.of(["aa"]), words).likelihood
+    ParsedStrings()
+    """
+
+    name = "joint"
+    data_type = Strings
+
+    def prepare(self, data: PreparedData) -> PreparedData:
+        grammar = grammar_of(data)
+        positions, strings = data.table["string"].factorize()
+        forest = string_forest(grammar.rules, list(strings))
+        unparsed = strings[forest.roots == EMPTY]
+        if len(unparsed):
+            raise DataError(f"no program of {grammar.name} prints as {unparsed[0]!r}")
+        ratios = WeightRatios(forest, positions[:, None])
+        return replace(data, ratios=ratios.by_individual(data.individual))
+
+    def log_prob(self, data: PreparedData, log_theta: Tensor, parameters: Parameters) -> Tensor:
+        return _ratios(data).log_prob(log_theta)
+
+    def draw(
+        self,
+        data: PreparedData,
+        log_theta: Tensor,
+        parameters: Parameters,
+        rng: np.random.Generator,
+    ) -> list[str]:
+        """Draws are capped in size, since some θ give programs that never end."""
+
+        def within_the_cap() -> Forest:
+            largest = int(_ratios(data).complexities().max())
+            return size_forest(grammar_of(data).rules, max(_LARGEST_DRAWN, 2 * largest))
+
+        forest = data.once("within the cap", within_the_cap)
+        weights = [Weights(forest, own) for own in np.atleast_2d(to_numpy(log_theta))]
+        individuals = data.individual[data.row_of_trial]
+        return [str(forest.program(weights[whose].sample(0, rng))) for whose in individuals]
+
+    def random_control(self, data: PreparedData, rng: np.random.Generator) -> list[str]:
+        """For each string, a uniformly random program as large as its smallest parse."""
+        sizes = (
+            _ratios(data).complexities().astype(int)[data.rows_of(data.source.one_row_a_trial())]
+        )
+        forest = size_forest(grammar_of(data).rules, int(sizes.max()))
+        evenly = Weights(forest, np.zeros(len(data.language.productions)))
+        return [str(forest.program(evenly.sample(size, rng))) for size in sizes]
+
+    def statistics(self, data: PreparedData) -> Statistics:
+        def mean_complexity(one: Data) -> float:
+            parsed = self.prepared(one, data.language, data.start)
+            return float(np.average(_ratios(parsed).complexities(), weights=parsed.table["count"]))
+
+        return {"mean complexity": mean_complexity, **super().statistics(data)}
+
+
+def grammar_of(data: PreparedData) -> Grammar:
+    assert isinstance(data.language, Grammar)
+    return data.language
+
+
+def _ratios(data: PreparedData) -> WeightRatios:
+    assert data.ratios is not None
+    return data.ratios

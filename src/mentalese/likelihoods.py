@@ -1,0 +1,17 @@
+"""The built-in likelihoods, to give other priors or to subclass. See `mentalese.Likelihood`."""
+
+from mentalese.model.likelihoods.clicks import NextPoint
+from mentalese.model.likelihoods.concepts import ConditionalConcepts, JointConcepts
+from mentalese.model.likelihoods.judgements import YesNo
+from mentalese.model.likelihoods.sequences import Conditional, Joint
+from mentalese.model.likelihoods.strings import ParsedStrings
+
+__all__ = [
+    "Conditional",
+    "ConditionalConcepts",
+    "Joint",
+    "JointConcepts",
+    "NextPoint",
+    "ParsedStrings",
+    "YesNo",
+]
