@@ -12,15 +12,19 @@ import torch
 from torch import Tensor
 
 from mentalese.grammar.arrays import Flags, Floats, Ints
-from mentalese.grammar.cfg import INPUT, UNDEFINED, Grammar
+from mentalese.grammar.cfg import INPUT, Grammar
 from mentalese.grammar.cfg.value_forest import value_forest
-from mentalese.grammar.errors import DataError, LimitError, ModelError
+from mentalese.grammar.errors import DataError, LimitError
 from mentalese.grammar.forest import Forest, separate
 from mentalese.model.data.literals import from_literal, to_literal
 from mentalese.model.data.of_grammars import Judgements
 from mentalese.model.likelihoods.base import Likelihood, Parameters, Statistics, with_lapse
 from mentalese.model.likelihoods.concepts import of_ratios
-from mentalese.model.likelihoods.sampling_assumptions import concept_members, strong_sampling, weak_sampling
+from mentalese.model.likelihoods.sampling_assumptions import (
+    concept_members,
+    strong_sampling,
+    weak_sampling,
+)
 from mentalese.model.likelihoods.strings import grammar_of
 from mentalese.model.prepared import PreparedData
 from mentalese.model.priors.scalars import Beta, ScalarPrior

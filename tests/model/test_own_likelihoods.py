@@ -60,7 +60,7 @@ def test_a_users_likelihood_is_saved_by_name_and_passed_again(manual, tmp_path):
     fit, reversing = manual["fit"], manual["Reversing"]
     fit.save(tmp_path)
     assert mt.load(tmp_path).summary().equals(fit.summary())
-    with pytest.raises(mt.ModelError, match="likelihood=..."):
+    with pytest.raises(mt.ModelError, match="pass it again"):
         mt.load(tmp_path).predict("000", 4)
     for other in ("next-point", reversing(reversal=mt.Beta(2, 2))):
         with pytest.raises(mt.ModelError, match="differs from the one saved"):
