@@ -12,7 +12,10 @@ from mentalese.grammar.cfg.rules import Code, Rules
 
 
 class Drawer:
-    """Draws programs under weights, which it normalises within each nonterminal."""
+    """Draws programs under a weight for each rule, which it normalises within each nonterminal.
+
+    Give it `finishing_weights`: the rules' own would gain from those that a scope lacks.
+    """
 
     def __init__(self, rules: Rules, weights: Floats) -> None:
         self._choices = {}

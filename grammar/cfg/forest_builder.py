@@ -21,8 +21,11 @@ Edge = tuple[int, int, int]
 
 
 def labels_of(rules: Rules) -> Labels:
-    named = [Label(partial(_join, (rule,)), (at,), size=1) for at, rule in enumerate(rules)]
-    return Labels.of([Label(partial(_join, ())), *named], len(rules))
+    named = [
+        Label(partial(_join, (rule,)), (position,), size=1, log_scale=rule.log_share)
+        for rule, position in zip(rules, rules.positions, strict=True)
+    ]
+    return Labels.of([Label(partial(_join, ())), *named], len(rules.written))
 
 
 def _join(head: tuple[Rule, ...], left: Expression | None, right: Expression | None) -> Expression:

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import cmath
 import enum
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from mentalese.grammar.cfg.rules import Rule, Rules
@@ -14,6 +18,9 @@ from mentalese.grammar.errors import DataError, LanguageError
 class _Marker(enum.Enum):
     INPUT = enum.auto()
     UNDEFINED = enum.auto()
+    IF = enum.auto()
+    RECURSE = enum.auto()
+    VARIABLE = enum.auto()
 
     def __repr__(self) -> str:
         return self.name
@@ -24,42 +31,142 @@ class _Marker(enum.Enum):
 INPUT = _Marker.INPUT
 """The meaning of a production that stands for the program's input."""
 
-UNDEFINED = _Marker.UNDEFINED
+UNDEFINED: Any = _Marker.UNDEFINED
 """The value of a meaning that raised an arithmetic error, and of all that is built on it."""
 
-Meaning = Callable[..., Any] | _Marker
+IF = _Marker.IF
+"""The meaning of a production with a test and two branches. Only one branch is evaluated."""
+
+RECURSE = _Marker.RECURSE
+"""The meaning of a production that runs the whole program again, with its child as the input."""
+
+VARIABLE = _Marker.VARIABLE
+"""The meaning that a `VAR` production is given."""
+
+_ARITIES = {INPUT: (0,), IF: (3,), RECURSE: (0, 1)}
+
+
+@dataclass(frozen=True)
+class Lazy:
+    """A meaning whose arguments arrive as functions."""
+
+    function: Callable[..., Any]
+
+
+def lazy(function: Callable[..., object]) -> Lazy:
+    """Make a meaning that evaluates only the arguments that it needs.
+
+    Parameters
+    ----------
+    function : callable
+        It gets a function for each nonterminal, and calls it to evaluate that part.
+
+    Returns
+    -------
+    Lazy
+        A meaning for `Grammar`.
+
+    Examples
+    --------
+    >>> either = mt.Grammar(
+    ...     's: x " or " y\\nx: "1"\\ny: "1/0"',
+    ...     meanings={"s": mt.lazy(lambda a, b: a() or b()), "x": lambda: 1, "y": lambda: 1 / 0},
+    ... )
+    >>> either.evaluate("1 or 1/0")
+    1
+    """
+    if not callable(function):
+        raise LanguageError(f"lazy takes a function, not {function!r}")
+    return Lazy(function)
+
+
+class Body:
+    """A part of a program, as the function that a binding or lazy meaning is given."""
+
+    __slots__ = ("function",)
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        self.function = function
+
+    def __call__(self, *values: object) -> object:
+        return self.function(*values)
+
+
+Meaning = Callable[..., Any] | Lazy | _Marker
+Domain = Callable[..., Iterable[object]] | Collection[object]
+"""The values that a kind of variable can take, or a function from the input to them."""
+
 Outputs = tuple[Any, ...]
 """A program's value on each input."""
 
 
 def check_meanings(rules: Rules, meanings: Mapping[str, Meaning]) -> dict[str, Meaning]:
-    """A meaning for each rule, in their order."""
-    if missing := [rule.name for rule in rules if rule.name not in meanings]:
+    """A meaning for each production, in their order."""
+    given = {rule.name: VARIABLE for rule in rules.written if rule.variable} | dict(meanings)
+    if missing := [rule.name for rule in rules.written if rule.name not in given]:
         raise LanguageError(f"meanings has nothing for: {', '.join(missing)}")
-    for rule in rules:
-        _check_meaning(rule, meanings[rule.name])
-    return {rule.name: meanings[rule.name] for rule in rules}
+    for rule in rules.written:
+        _check_meaning(rule, given[rule.name])
+    return {rule.name: given[rule.name] for rule in rules.written}
 
 
 def _check_meaning(rule: Rule, meaning: object) -> None:
-    if meaning is INPUT:
-        if rule.children:
-            raise LanguageError(f"{rule.name} has nonterminals, so its meaning cannot be INPUT")
+    written = f"{rule.nonterminal}: {rule.expansion}"
+    if rule.variable:
+        if meaning is not VARIABLE:
+            raise LanguageError(f"{rule.name} is a variable, so it takes no meaning")
         return
-    if not callable(meaning):
+    if isinstance(meaning, _Marker) and meaning in _ARITIES:
+        if len(rule.children) not in _ARITIES[meaning] or any(rule.binds):
+            raise LanguageError(
+                f"the meaning of {rule.name} cannot be {meaning}, which takes "
+                f"{_ARITIES[meaning][-1]} nonterminal(s) and no bind, unlike {written}"
+            )
+        return
+    function = meaning.function if isinstance(meaning, Lazy) else meaning
+    if not callable(function):
         raise LanguageError(
-            f"the meaning of {rule.name} must be a function or INPUT; "
+            f"the meaning of {rule.name} must be a function, INPUT, IF or RECURSE; "
             f"for a constant, write lambda: {meaning!r}"
         )
     try:
-        inspect.signature(meaning).bind(*rule.children)
+        inspect.signature(function).bind(*rule.children)
     except ValueError:
         pass  # some built-in functions have no signature
     except TypeError:
         raise LanguageError(
             f"the meaning of {rule.name} must take {len(rule.children)} argument(s), "
-            f"one for each nonterminal in {rule.nonterminal}: {rule.expansion}"
+            f"one for each nonterminal in {written}"
         ) from None
+
+
+def is_eager(rules: Rules, meanings: Mapping[str, Meaning]) -> bool:
+    """Whether each production's value follows from its children's values alone."""
+    return not rules.kinds and all(m is INPUT or callable(m) for m in meanings.values())
+
+
+def is_domain_error(error: ValueError) -> bool:
+    """Whether a mathematical function had no value at its argument, as `math.log` has none at 0."""
+    return type(error) is ValueError and str(error).split(", got")[0] in _domain_messages()
+
+
+@cache
+def _domain_messages() -> set[str]:
+    """Only the wording marks these errors, and it differs between versions of Python."""
+    probes: list[tuple[Any, ...]] = [
+        *[(f, -1) for f in (math.log, math.sqrt, math.log1p, math.acosh, math.gamma, math.lgamma)],
+        *[(f, -1) for f in (math.factorial, math.isqrt)],
+        *[(f, *pair) for f in (math.comb, math.perm) for pair in ((-1, 1), (1, -1))],
+        *[(math.log, 0.0), (math.acos, 2), (math.atanh, 2), (math.sin, math.inf), (cmath.log, 0)],
+        *[(math.pow, -1, 0.5), (math.fmod, 1, 0), (int, math.nan), (pow, 2, -1, 4), (pow, 1, 1, 0)],
+    ]
+    messages = set()
+    for function, *arguments in probes:
+        try:
+            function(*arguments)
+        except ValueError as error:
+            messages.add(str(error).split(", got")[0])
+    return messages
 
 
 def check_inputs(meanings: Mapping[str, Meaning], inputs: Iterable[Any] | None) -> Outputs:

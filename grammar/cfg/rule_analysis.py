@@ -81,7 +81,8 @@ def silent_cycle(rules: Rules) -> list[str]:
 def finishing_weights(rules: Rules, theta: Floats) -> Floats:
     """The probability that a nonterminal takes each rule and that the derivation then ends.
 
-    Their sums are the least solution of q = f(q), which Newton's method reaches from zero.
+    `theta` has a weight for each rule. The sums by nonterminal are the least solution of q = f(q),
+    which Newton's method reaches from zero.
     """
     row = {name: at for at, name in enumerate(rules.by_nonterminal)}
     parents = [row[rule.nonterminal] for rule in rules]
@@ -106,6 +107,7 @@ def terminating(rules: Rules, log_theta: Floats) -> Floats:
 
     These are the weights given that the derivation ends. `log_theta` may have leading axes.
     """
+    rules = Rules(rules.written)
     names = list(rules.by_nonterminal)
     parents = np.array([[rule.nonterminal == name for name in names] for rule in rules]) * 1.0
     children = np.array([[rule.children.count(name) for name in names] for rule in rules])

@@ -3,24 +3,43 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from mentalese.grammar.arrays import Floats
+
+VAR = "VAR"
 
 
 class Rule(NamedTuple):
-    """A production. Its `literals` stand before, between and after its `children`."""
+    """A production, as written or in one scope.
+
+    Its `literals` stand before, between and after its `children`. As written, `binds` has the kinds
+    of variable that each child binds, and `variable` is `VAR` for a variable. In a scope both hold
+    names such as "x1", and `log_share` is the log of a variable's part of its production's weight.
+    """
 
     name: str
     nonterminal: str
     children: tuple[str, ...]
     literals: tuple[str, ...]
+    binds: tuple[tuple[str, ...], ...] = ()
+    variable: str = ""
+    log_share: float = 0.0
 
     @property
     def expansion(self) -> str:
-        """The right-hand side, as Lark writes it."""
+        """The right-hand side of a rule as written."""
+        children = [
+            "".join(f"bind{{{kind}, " for kind in kinds) + child + "}" * len(kinds)
+            for child, kinds in zip(self.children, self.binds, strict=True)
+        ]
         parts = []
-        for literal, child in zip(self.literals, (*self.children, ""), strict=True):
+        for literal, child in zip(self.literals, (*children, self.variable), strict=True):
             parts += [literal and json.dumps(literal, ensure_ascii=False), child]
         return " ".join(part for part in parts if part)
 
@@ -30,7 +49,33 @@ Code = str
 
 
 class Rules(tuple[Rule, ...]):
-    """A grammar's rules in the order of θ. The first belongs to the start symbol."""
+    """A grammar's rules. The first belongs to the start symbol.
+
+    `written` has one rule for each production, in the order of θ. Only bound variables make the
+    rules differ from these: see `scopes`.
+    """
+
+    written: tuple[Rule, ...]
+
+    def __new__(cls, rules: Iterable[Rule], written: Iterable[Rule] | None = None) -> Self:
+        self = super().__new__(cls, rules)
+        self.written = tuple(self if written is None else written)
+        return self
+
+    @property
+    def kinds(self) -> set[str]:
+        """The nonterminals of which some production binds a variable."""
+        return {kind for rule in self.written for kinds in rule.binds for kind in kinds}
+
+    @cached_property
+    def positions(self) -> list[int]:
+        """Where each rule's production stands in θ."""
+        position = {rule.name: at for at, rule in enumerate(self.written)}
+        return [position[rule.name] for rule in self]
+
+    def log_weights(self, log_theta: Floats) -> Floats:
+        """The log weight of each rule."""
+        return log_theta[self.positions] + np.array([rule.log_share for rule in self])
 
     @property
     def start(self) -> str:
@@ -65,7 +110,14 @@ class Rules(tuple[Rule, ...]):
 class Expression:
     """A program of a `Grammar`: its rules, each followed by those of its children.
 
-    It is flat, so that no depth of nesting overflows the stack. `str` gives its text.
+    It is flat, so that no depth of nesting overflows the stack. `str` gives its text, and
+    `production` and `children` show it as a tree.
+
+    Examples
+    --------
+    >>> program = mt.Grammar('s: "(" s s ")" -> pair | "a" -> a').parse("(a(aa))")
+    >>> program.production, program.children
+    ('pair', (<Expression a>, <Expression (aa)>))
     """
 
     rules: tuple[Rule, ...]
@@ -79,6 +131,22 @@ class Expression:
     def productions(self) -> tuple[str, ...]:
         """The names of its productions, parents first."""
         return tuple(rule.name for rule in self.rules)
+
+    @property
+    def production(self) -> str:
+        """The name of the production at its root."""
+        return self.rules[0].name
+
+    @property
+    def children(self) -> tuple[Expression, ...]:
+        """The part for each nonterminal of that production."""
+        parts, begin, unfinished = [], 1, 1
+        for end, rule in enumerate(self.rules[1:], 2):
+            unfinished += len(rule.children) - 1
+            if not unfinished:
+                parts.append(Expression(self.rules[begin:end]))
+                begin, unfinished = end, 1
+        return tuple(parts)
 
     def __str__(self) -> str:
         pieces: list[str] = []

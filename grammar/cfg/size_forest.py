@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from mentalese.grammar.cfg.forest_builder import FIRST_RULE, JOIN, Builder, Edge, edge
 from mentalese.grammar.cfg.rule_analysis import largest_size, least_sizes
 from mentalese.grammar.cfg.rules import Expression, Rules
-from mentalese.grammar.errors import ModelError, whole_number
+from mentalese.grammar.errors import LimitError, ModelError, whole_number
 from mentalese.grammar.forest import EMPTY, PASS, UNIT, Forest, Numbering
 
 MAX_SIZE = 1_000
@@ -22,7 +22,9 @@ def check_max_size(rules: Rules, max_size: int | None) -> int:
         if largest > MAX_SIZE:
             raise ModelError("the grammar has programs of any size, so max_size must be given")
         return int(largest)
-    cap = whole_number("max_size", max_size, 1, MAX_SIZE, ModelError)
+    cap = whole_number("max_size", max_size, 1, error=ModelError)
+    if cap > MAX_SIZE:
+        raise LimitError(f"max_size is {cap:,}, past the limit of {MAX_SIZE:,}")
     smallest = least_sizes(rules)[rules.start]
     if cap < smallest:
         raise ModelError(f"max_size is {cap}, but the smallest program has size {smallest}")

@@ -98,13 +98,14 @@ class _Chart:
         room = len(text) - len(between)
         low = max(fixed + sum(self._shortest[c] for c in earlier), room - self._longest[last])
         high = min(fixed + sum(self._longest[c] for c in earlier), room - self._shortest[last])
+        # Counted before any is tried, so that a hopeless string is refused on the way down.
+        self._splits += text.count(between, int(low), max(int(high) + len(between), 0))
+        if self._splits > MAX_SPLITS:
+            raise LimitError(
+                f"parsing would cut the strings in more than {MAX_SPLITS:,} ways, the limit; "
+                "use fewer or shorter strings"
+            )
         cut = text.find(between, int(low))
         while 0 <= cut <= high:
-            self._splits += 1
-            if self._splits > MAX_SPLITS:
-                raise LimitError(
-                    f"parsing would cut the strings in more than {MAX_SPLITS:,} ways, the limit; "
-                    "use fewer or shorter strings"
-                )
             yield text[:cut], text[cut + len(between) :]
             cut = text.find(between, cut + 1)

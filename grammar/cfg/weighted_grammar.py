@@ -6,7 +6,7 @@ import copy
 import html
 import math
 import numbers
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any
@@ -15,10 +15,12 @@ import numpy as np
 
 from mentalese.grammar.cfg.drawing import Drawer
 from mentalese.grammar.cfg.interpreter import Interpreter
-from mentalese.grammar.cfg.meanings import Meaning, check_inputs, check_meanings
+from mentalese.grammar.cfg.meanings import Domain, Meaning, check_inputs, check_meanings
 from mentalese.grammar.cfg.notation import read_rules
+from mentalese.grammar.cfg.purity import guarded
 from mentalese.grammar.cfg.rule_analysis import finishing_weights, largest_size, least_sizes, useful
 from mentalese.grammar.cfg.rules import Expression, Rules
+from mentalese.grammar.cfg.scopes import MAX_BOUND, expand
 from mentalese.grammar.cfg.size_forest import ALL_SIZES, check_max_size, shortest_first, size_forest
 from mentalese.grammar.cfg.string_forest import string_forest
 from mentalese.grammar.errors import (
@@ -33,6 +35,8 @@ from mentalese.grammar.forest import ProgramSet, Weights
 from mentalese.grammar.productions import LAPSE, Production, Productions
 
 MAX_DRAWN = 1_000_000  # productions in a program drawn with no `max_size`
+MAX_CALLS = 10_000
+_DEFAULTS = {"max_calls": 64, "max_bound": 3}
 _NO_INPUT = object()
 
 
@@ -46,12 +50,20 @@ class Grammar:
     text : str
         The rules. The first starts, and an alias after ``->`` names a production.
     meanings : dict, optional
-        For each production, `INPUT` or a function of the values of its nonterminals, which it
-        must not change. A grammar that is only parsed needs none.
+        For each production but a `VAR`: a function of the values of its nonterminals, which it
+        must not change, or `INPUT`, `IF`, `RECURSE` or ``lazy(function)``. For ``bind{x, s}`` the
+        argument is a function of the variable. A grammar that is only parsed needs none.
     weights : dict, optional
         By production. They default to 1, and are normalised within a nonterminal.
     name : str
         What fits and reports call the grammar.
+    max_calls : int
+        The most recursive calls on one input. A program that needs more is undefined there.
+    max_bound : int
+        The most variables in scope at once, of all kinds together.
+    domains : dict, optional
+        For each kind of variable, the values that it can take, or a function from the input to
+        them. They make exact sums much quicker, and never change a result.
 
     Examples
     --------
@@ -73,11 +85,22 @@ class Grammar:
         meanings: Mapping[str, Meaning] | None = None,
         weights: Mapping[str, float] | None = None,
         name: str = "custom",
+        max_calls: int = 64,
+        max_bound: int = 3,
+        domains: Mapping[str, Domain] | None = None,
     ) -> None:
         if not isinstance(name, str) or not name:
             raise LanguageError(f"a grammar's name must be text, not {name!r}")
         self._name, self._text = name, text
-        self._written = self._rules = read_rules(text)
+        self._max_calls = whole_number("max_calls", max_calls, 0, MAX_CALLS, LanguageError)
+        self._max_bound = whole_number("max_bound", max_bound, 0, MAX_BOUND, LanguageError)
+        self._written = read_rules(text)
+        self._rules = expand(self._written, self._max_bound)
+        if not self._rules:
+            raise LanguageError(
+                f"no program uses only variables in scope, and binds at most {max_bound} at once"
+            )
+        self._domains = _checked_domains({} if domains is None else domains, self._written.kinds)
         self._weights = {rule.name: 1.0 for rule in self._written}
         self._set_weights({} if weights is None else weights)
         self._set_meanings(meanings)
@@ -89,8 +112,23 @@ class Grammar:
 
     @property
     def rules(self) -> Rules:
-        """The rules, in the order of `productions`."""
+        """The rules in the order of `productions`; with bound variables, again in each scope."""
         return self._rules
+
+    @property
+    def max_calls(self) -> int:
+        """The most recursive calls on one input."""
+        return self._max_calls
+
+    @property
+    def max_bound(self) -> int:
+        """The most variables in scope at once."""
+        return self._max_bound
+
+    @property
+    def domains(self) -> Mapping[str, Domain]:
+        """The values that each kind of variable can take, where they were declared."""
+        return MappingProxyType(self._domains)
 
     @property
     def productions(self) -> Productions:
@@ -170,7 +208,7 @@ class Grammar:
         Returns
         -------
         object
-            The value, or `UNDEFINED` after an arithmetic error.
+            The value, or `UNDEFINED` after an arithmetic error or too many recursive calls.
 
         Examples
         --------
@@ -181,7 +219,10 @@ class Grammar:
         -3
         """
         inputs = check_inputs(self.meanings, None if input is _NO_INPUT else [input])
-        interpreter = Interpreter(self.rules, self.meanings, inputs, remember=False)
+        meanings = guarded(self.meanings, may_vary=True)
+        interpreter = Interpreter(
+            self.rules, meanings, inputs, remember=False, max_calls=self.max_calls
+        )
         return interpreter.run(self.rules.encode(self.expression(program)))[0]
 
     def log_prior(self, program: Expression | str) -> float:
@@ -195,7 +236,7 @@ class Grammar:
         Returns
         -------
         float
-            The sum of the log weights of its productions.
+            The sum of the log weights of its productions. The variables in scope share theirs.
 
         Examples
         --------
@@ -204,7 +245,8 @@ class Grammar:
         -1.386
         """
         log_theta = dict(zip(self.productions.names, self.productions.log_theta(), strict=True))
-        return math.fsum(log_theta[name] for name in self.expression(program).productions)
+        rules = self.expression(program).rules
+        return math.fsum(log_theta[rule.name] + rule.log_share for rule in rules)
 
     def expression(self, program: Expression | str) -> Expression:
         """A program as an object, checked to be of this grammar.
@@ -229,6 +271,8 @@ class Grammar:
             return self.parse(program)
         if not set(program.rules) <= set(self.rules):
             raise ProgramError(f"{program} is a program of another grammar")
+        if program.rules[0].nonterminal != self.rules.start:
+            raise ProgramError(f"{program} is only a part of a program")
         return program
 
     def enumerate(self, *, max_size: int | None = None) -> Iterator[Expression]:
@@ -285,7 +329,7 @@ class Grammar:
             weights = self._capped[1]
             return weights.forest.program(weights.sample(ALL_SIZES, rng))
         ending, drawer = self._ending
-        if ending < 1 - 1e-6:
+        if ending < 1 - 1e-6 and not self.rules.kinds:  # with variables, some always fail
             warn(
                 f"only {ending:.4g} of the grammar's probability is on programs that terminate; "
                 "this draw is from among those"
@@ -345,8 +389,11 @@ class Grammar:
                 raise LanguageError(unknown("production", production, self.removable))
         derived = copy.copy(self)
         derived._name = name or f"{self.name}-pruned"
-        kept = Rules(rule for rule in self.rules if rule.name not in gone)
-        derived._rules = useful(kept, self.rules.start)
+        kept = Rules(rule for rule in self.rules.written if rule.name not in gone)
+        left = useful(Rules(rule for rule in self.rules if rule.name not in gone), self.rules.start)
+        lost = {rule.name for rule in self.rules} - {rule.name for rule in left}
+        written = useful(Rules(rule for rule in kept if rule.name not in lost), self.rules.start)
+        derived._rules = Rules(left, written)
         if not derived._rules:
             raise LanguageError(f"without {', '.join(gone)} the grammar has no program left")
         derived._set_weights({})
@@ -354,7 +401,7 @@ class Grammar:
         return derived
 
     def to_dict(self) -> dict[str, object]:
-        """The definition as JSON can hold it, which is without the meanings.
+        """The definition as JSON can hold it, which is without meanings and domains.
 
         Returns
         -------
@@ -367,13 +414,19 @@ class Grammar:
         >>> bits.to_dict()["weights"]
         {'more': 1.0, 'stop': 1.0}
         """
-        removed = [rule.name for rule in self._written if rule not in self.rules]
-        weights = dict(self._weights)
-        return {"name": self.name, "text": self._text, "weights": weights, "removed": removed}
+        removed = [rule.name for rule in self._written if rule not in self.rules.written]
+        definition: dict[str, object] = {"name": self.name, "text": self._text}
+        definition |= {"weights": dict(self._weights), "removed": removed}
+        limits = {"max_calls": self.max_calls, "max_bound": self.max_bound}
+        return definition | {key: n for key, n in limits.items() if n != _DEFAULTS[key]}
 
     @classmethod
     def from_dict(
-        cls, definition: Mapping[str, Any], meanings: Mapping[str, Meaning] | None = None
+        cls,
+        definition: Mapping[str, Any],
+        meanings: Mapping[str, Meaning] | None = None,
+        *,
+        domains: Mapping[str, Domain] | None = None,
     ) -> Grammar:
         """The grammar that `to_dict` described.
 
@@ -381,7 +434,7 @@ class Grammar:
         ----------
         definition : dict
             What `to_dict` gave.
-        meanings : dict, optional
+        meanings, domains : dict, optional
             As for `Grammar`.
 
         Returns
@@ -397,7 +450,9 @@ class Grammar:
         """
         if missing := [k for k in ("name", "text", "weights", "removed") if k not in definition]:
             raise LanguageError(f"the grammar's definition lacks: {', '.join(missing)}")
-        grammar = cls(definition["text"]).without(definition["removed"], name=definition["name"])
+        limits = {key: definition.get(key, default) for key, default in _DEFAULTS.items()}
+        whole = cls(definition["text"], domains=domains, **limits)
+        grammar = whole.without(definition["removed"], name=definition["name"])
         grammar._set_weights(definition["weights"])
         grammar._set_meanings(meanings)
         return grammar
@@ -416,9 +471,11 @@ class Grammar:
             if not isinstance(weight, numbers.Real) or not 0 <= float(weight) < math.inf:
                 raise LanguageError(f"the weight of {name} must be 0 or more, not {weight!r}")
             self._weights[name] = float(weight)
-        self._productions = Productions(
-            tuple(Production(n, family, family, self._weights[n]) for n, family, *_ in self.rules)
-        )
+        productions = [
+            Production(rule.name, rule.nonterminal, rule.nonterminal, self._weights[rule.name])
+            for rule in self.rules.written
+        ]
+        self._productions = Productions(tuple(productions))
         self._theta = np.exp(self._productions.log_theta())
         possible = Rules(rule for rule in self.rules if self._weights[rule.name])
         if self.rules.start not in least_sizes(possible):
@@ -434,14 +491,16 @@ class Grammar:
     @cached_property
     def _ending(self) -> tuple[float, Drawer]:
         """The probability that a derivation ends, and a drawer of those that do."""
-        weights = finishing_weights(self.rules, self._theta)
-        of_start = self.productions.nonterminals[self.rules.start]
+        log_weights = self.rules.log_weights(self.productions.log_theta())
+        weights = finishing_weights(self.rules, np.exp(log_weights))
+        of_start = self.rules.by_nonterminal[self.rules.start]
         return float(weights[of_start].sum()), Drawer(self.rules, weights)
 
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, Grammar)
-            and self.rules == other.rules
+            and (self.rules, self.rules.written) == (other.rules, other.rules.written)
+            and self.max_calls == other.max_calls
             and np.allclose(self._theta, other._theta, rtol=1e-12, atol=0)
         )
 
@@ -456,7 +515,18 @@ class Grammar:
             f"<tr><th>{rule.name}</th>"
             f"<td><code>{html.escape(f'{rule.nonterminal}: {rule.expansion}')}</code></td>"
             f"<td>{weight:.4g}</td></tr>"
-            for rule, weight in zip(self.rules, self._theta, strict=True)
+            for rule, weight in zip(self.rules.written, self._theta, strict=True)
         )
         head = "<tr><th>production</th><th>rule</th><th>weight</th></tr>"
         return f"<p><b>{html.escape(self.name)}</b></p><table>{head}{rows}</table>"
+
+
+def _checked_domains(domains: Mapping[str, Domain], kinds: set[str]) -> dict[str, Domain]:
+    if not isinstance(domains, Mapping):
+        raise LanguageError(f"domains must be a dict by kind of variable, not {domains!r:.60}")
+    for kind, domain in domains.items():
+        if kind not in kinds:
+            raise LanguageError(f"domains: {unknown('kind of variable', kind, sorted(kinds))}")
+        if not callable(domain) and not isinstance(domain, Collection):
+            raise LanguageError(f"the domain of {kind} must be a list, or a function of the input")
+    return dict(domains)

@@ -15,7 +15,7 @@ from mentalese.grammar.arrays import Floats
 from mentalese.grammar.cfg import Expression
 from mentalese.grammar.cfg.meanings import Outputs
 from mentalese.grammar.cfg.purity import no_random_choices
-from mentalese.grammar.cfg.value_forest import Levels, ValueForest
+from mentalese.grammar.cfg.value_forest import ValueForest
 from mentalese.grammar.errors import DataError, LimitError, whole_number
 from mentalese.grammar.forest import Ranking, Weights, restrict
 from mentalese.inference.learning.learning_task import LearningTask, blame_likelihood
@@ -47,12 +47,11 @@ class ExactPosterior(Posterior):
         With it come each value's log likelihood, and the log of that times its prior.
         """
         known = task.arguments(task.inputs)
-        inputs = known + task.arguments(extra)
+        inputs = known + extra
         likelihoods: list[float] = []
         rng = random.Random(self._seed)
         try:
-            levels = Levels(self.grammar.rules, task.meanings(), inputs)
-            merged = ValueForest(*levels.build(self.max_size))
+            merged = task.merged(inputs)
             try:
                 for outputs in merged.values:
                     likelihoods.append(task.log_likelihood(outputs[: len(known)], rng)[0])

@@ -11,11 +11,13 @@ from typing import TypeVar
 
 import numpy as np
 
+from mentalese.grammar.arrays import Floats
 from mentalese.grammar.cfg import Expression, Grammar
 from mentalese.grammar.cfg.interpreter import Interpreter
-from mentalese.grammar.cfg.meanings import Meaning, Outputs, check_inputs
-from mentalese.grammar.cfg.purity import RandomChoiceError, watched
+from mentalese.grammar.cfg.meanings import Meaning, Outputs, check_inputs, is_eager
+from mentalese.grammar.cfg.purity import RandomChoiceError, guarded
 from mentalese.grammar.cfg.size_forest import check_max_size, size_forest
+from mentalese.grammar.cfg.value_forest import ValueForest, merge_by_value, run_singly
 from mentalese.grammar.errors import ModelError
 from mentalese.grammar.forest import Weights
 from mentalese.inference.learning.metropolis import check_log
@@ -27,9 +29,10 @@ from mentalese.inference.learning.output_likelihoods import (
 )
 from mentalese.inference.learning.random_meanings import (
     Distribution,
-    Enumerated,
+    RandomInterpreter,
+    certain,
     jointly,
-    lift,
+    lifted_meanings,
     not_finite,
 )
 
@@ -78,21 +81,35 @@ class LearningTask:
         return solve(lifted)
 
     def meanings(self) -> dict[str, Meaning]:
-        """Call them under `no_random_choices`."""
-        named = self.grammar.meanings.items()
-        if not self.random:
-            return {name: watched(name, meaning) for name, meaning in named}
-        exact = self.particles is None
-        return {name: lift(name, watched(name, m, may_vary=True), exact) for name, m in named}
-
-    def interpreter(self, inputs: Outputs | None) -> Interpreter:
-        rules = self.grammar.rules
-        return Interpreter(rules, self.meanings(), self.arguments(inputs), remember=True)
+        """The meanings of a task that is not random. Call them under `no_random_choices`."""
+        return guarded(self.grammar.meanings)
 
     def arguments(self, inputs: Outputs | None) -> Outputs:
-        """`inputs` as `meanings` take them. With none, a program is run once on a placeholder."""
-        plain = (None,) if inputs is None else inputs
-        return tuple(Enumerated([(value, 1.0)]) for value in plain) if self.random else plain
+        """What programs are run on. With no inputs, they are run once on a placeholder."""
+        return (None,) if inputs is None else inputs
+
+    def interpreter(self, inputs: Outputs | None) -> Interpreter:
+        grammar, given = self.grammar, self.arguments(inputs)
+        if self.random:
+            return RandomInterpreter(grammar, given, exact=self.particles is None)
+        return Interpreter(
+            grammar.rules, self.meanings(), given, remember=True, max_calls=grammar.max_calls
+        )
+
+    def merged(self, inputs: Outputs) -> ValueForest:
+        """Every program within the cap, by its outputs on `inputs`."""
+        grammar, cap = self.grammar, self.max_size
+        if not self.random:
+            return merge_by_value(grammar, self.meanings(), inputs, cap)
+        if is_eager(grammar.rules, grammar.meanings):
+            return merge_by_value(grammar, lifted_meanings(grammar, True), certain(inputs), cap)
+        reason = "they are random, and have variables, branches or recursion"
+        return run_singly(grammar.rules, self.interpreter(inputs).run, cap, reason)
+
+    @cached_property
+    def log_weights(self) -> Floats:
+        """The log prior of each of the grammar's rules."""
+        return self.grammar.rules.log_weights(self.grammar.productions.log_theta())
 
     @cached_property
     def prior(self) -> Weights:

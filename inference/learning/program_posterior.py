@@ -51,7 +51,7 @@ class Posterior(ABC):
 
     @property
     def prior_left_out(self) -> float:
-        """The prior probability that a derivation passes `max_size`, or never ends."""
+        """The prior probability that a derivation passes `max_size`, fails or never ends."""
         return max(0.0, -math.expm1(self._task.prior.log_totals[ALL_SIZES]))
 
     def top(self, k: int = 10) -> pd.DataFrame:

@@ -33,8 +33,9 @@ class Scorer:
     def __init__(self, task: LearningTask, rng: random.Random) -> None:
         self._task, self._rng, self._rules = task, rng, task.grammar.rules
         self._interpreter = task.interpreter(task.inputs)
-        log_theta = task.grammar.productions.log_theta().tolist()
-        self._log_weight = {chr(at): weight for at, weight in enumerate(log_theta)}.__getitem__
+        self._log_weight = {
+            chr(at): w for at, w in enumerate(task.log_weights.tolist())
+        }.__getitem__
         self._scores: dict[Code, Scored] = {}
         self._best: dict[Code, Scored] = {}
         self._worst_of_best = -math.inf

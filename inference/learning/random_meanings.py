@@ -1,7 +1,8 @@
-"""Random meanings, lifted to plain functions of distributions.
+"""Programs with random meanings, whose outputs are distributions.
 
-A lifted meaning takes its children's distributions and returns its own, so caching values and
-merging equal ones work as they do for any other meaning. Children are independent.
+Where children are evaluated once and independently, a meaning is *lifted*: it takes their
+distributions and returns its own, so caching values and merging equal ones work as for any other.
+With variables, branches or recursion, the whole program is run once for each way that it can go.
 """
 
 from __future__ import annotations
@@ -9,62 +10,40 @@ from __future__ import annotations
 import itertools
 import math
 import random
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
-import torch
-from pyro.poutine.messenger import Messenger
-from pyro.poutine.util import site_is_subsample
-
-from mentalese.grammar.cfg.interpreter import call
+from mentalese.grammar.cfg import Grammar
+from mentalese.grammar.cfg.interpreter import Calls, Case, Interpreter, call
 from mentalese.grammar.cfg.keys import strict_key
-from mentalese.grammar.cfg.meanings import Meaning
-from mentalese.grammar.errors import LimitError, ModelError
+from mentalese.grammar.cfg.meanings import UNDEFINED, Meaning, Outputs, is_eager
+from mentalese.grammar.cfg.purity import guarded
+from mentalese.grammar.cfg.rules import Code
+from mentalese.grammar.errors import LimitError
+from mentalese.inference.learning.random_choices import (
+    MAX_OUTCOMES,
+    Choices,
+    Enumerated,
+    NotFinite,
+    enumerate_runs,
+)
 
-MAX_OUTCOMES = 10_000
-"""The most runs by which one production's distribution is enumerated."""
-
-_MAX_CHOICES = 200  # in one run of a meaning, which may loop until a coin lands heads
+MAX_RUNS = 100_000  # to enumerate one program on one input, its recursive calls included
+_RUNS_BEFORE_ESTIMATING = 1_000
 _REMEMBERED = 20_000
 
 
-class Enumerated:
-    """A finite distribution, from values and their probabilities."""
+class Simulator(NamedTuple):
+    """A distribution that can only be drawn from."""
 
-    def __init__(self, outcomes: Iterable[tuple[Any, float]]) -> None:
-        merged: dict[Hashable, tuple[Any, float]] = {}
-        for value, probability in outcomes:
-            key = strict_key(value)
-            merged[key] = value, probability + (merged[key][1] if key in merged else 0.0)
-        self.outcomes = list(merged.values())
-        self._key = frozenset((key, probability) for key, (_, probability) in merged.items())
-
-    def draw(self, rng: random.Random) -> Any:
-        return rng.choices(*zip(*self.outcomes, strict=True))[0]
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Enumerated) and self._key == other._key
-
-    def __hash__(self) -> int:
-        return hash(self._key)
-
-
-class Simulator:
-    """A distribution that can only be drawn from: a meaning, and its arguments' distributions."""
-
-    def __init__(self, meaning: Meaning, children: Sequence[Distribution]) -> None:
-        self._meaning, self._children = meaning, children
-
-    def draw(self, rng: random.Random) -> Any:
-        arguments = [child.draw(rng) for child in self._children]
-        with _Choices(None):
-            return call(self._meaning, arguments)
+    draw: Callable[[random.Random], object]
 
 
 Distribution = Enumerated | Simulator
 
 
-def jointly(parts: Sequence[Distribution]) -> Iterator[tuple[tuple[Any, ...], float]] | None:
+def jointly(parts: Sequence[object]) -> Iterator[tuple[tuple[Any, ...], float]] | None:
     """Every joint outcome of independent `parts`, or None if they cannot be listed."""
     tables = [part.outcomes for part in parts if isinstance(part, Enumerated)]
     if len(tables) < len(parts) or math.prod(map(len, tables)) > MAX_OUTCOMES:
@@ -75,117 +54,153 @@ def jointly(parts: Sequence[Distribution]) -> Iterator[tuple[tuple[Any, ...], fl
     )
 
 
-def not_finite(what: str) -> LimitError:
-    return LimitError(f"{what} are not finite, or have more than {MAX_OUTCOMES:,} outcomes")
+def not_finite(what: str, advice: str = "") -> LimitError:
+    return LimitError(f"{what} are not finite, or have more than {MAX_OUTCOMES:,} outcomes{advice}")
 
 
-def lift(name: str, meaning: Meaning, exact: bool) -> Meaning:
-    """`meaning` as a function of distributions. If `exact`, it must always give an `Enumerated`."""
-    if not callable(meaning):
-        return meaning
-    known: dict[Hashable, Enumerated | None] = {}
+def certain(inputs: Outputs) -> Outputs:
+    """Inputs as lifted meanings take them."""
+    return tuple(Enumerated([(value, 1.0)]) for value in inputs)
 
-    def enumerated(children: Sequence[Distribution]) -> Enumerated | None:
+
+class RandomMeaning:
+    """A meaning that may call `pyro.sample`, with the distributions that it was found to have."""
+
+    def __init__(self, name: str, function: Callable[..., Any]) -> None:
+        self.name, self.function = name, function
+        self.always_finite = True  # so far
+        self._known: dict[Hashable, Enumerated | None] = {}
+
+    def distribution(self, arguments: Sequence[Any]) -> Enumerated | None:
+        """The distribution of its value, or None if that cannot be listed."""
+        if len(self._known) > _REMEMBERED:
+            self._known.clear()
+        if (key := strict_key(arguments)) not in self._known:
+            try:
+                self._known[key] = enumerate_runs(lambda _: call(self.function, arguments))
+            except NotFinite:
+                self._known[key], self.always_finite = None, False
+        return self._known[key]
+
+    def lifted(self, exact: bool, *children: Enumerated | None) -> Enumerated | None:
+        """The same from its children's distributions. If `exact`, None is an error."""
+        found = self._mixture(children)
+        if found is None and exact:
+            raise not_finite(f"the random choices under {self.name}")
+        return found
+
+    def _mixture(self, children: Sequence[Enumerated | None]) -> Enumerated | None:
         if (cases := jointly(children)) is None:
             return None
         outcomes: list[tuple[Any, float]] = []
-        if len(known) > _REMEMBERED:
-            known.clear()
         for arguments, weight in cases:
-            if (key := strict_key(arguments)) not in known:
-                known[key] = _enumerate(meaning, arguments)
-            if (finite := known[key]) is None or len(outcomes) > MAX_OUTCOMES:
+            if (part := self.distribution(arguments)) is None or len(outcomes) > MAX_OUTCOMES:
                 return None
-            outcomes += [(value, weight * probability) for value, probability in finite.outcomes]
+            outcomes += [(value, weight * probability) for value, probability in part.outcomes]
         return Enumerated(outcomes)
 
-    def lifted(*children: Distribution) -> Distribution:
-        finite = enumerated(children)
-        if finite is None and exact:
-            raise not_finite(f"the random choices under {name}")
-        return finite or Simulator(meaning, children)
 
-    return lifted
+def lifted_meanings(grammar: Grammar, exact: bool) -> dict[str, Meaning]:
+    """The meanings of an eager grammar, as functions of distributions."""
+    return _wrapped(grammar, lambda meaning: partial(meaning.lifted, exact))
 
 
-def _enumerate(meaning: Meaning, arguments: Sequence[Any]) -> Enumerated | None:
-    """Run `meaning` once for every way that its choices can go."""
-    outcomes = []
-    scripts: list[list[int]] = [[]]
-    while scripts:
-        try:
-            with _Choices(scripts.pop()) as choices:
-                outcomes.append((call(meaning, arguments), choices.probability))
-        except _Endless:
-            return None
-        scripts += choices.untried
-        if len(outcomes) + len(scripts) > MAX_OUTCOMES:
-            return None
-    return Enumerated(outcomes)
+def _wrapped(grammar: Grammar, wrap: Callable[[RandomMeaning], Meaning]) -> dict[str, Meaning]:
+    meanings: Mapping[str, Meaning] = guarded(grammar.meanings, may_vary=True)
+    return {n: wrap(RandomMeaning(n, m)) if callable(m) else m for n, m in meanings.items()}
 
 
-class _Endless(BaseException):
-    """Abandons a run. A meaning's own `except Exception` must not catch it."""
+class RandomInterpreter(Interpreter):
+    """Gives a `Distribution` for each input. If `exact`, it must be `Enumerated`."""
 
+    def __init__(self, grammar: Grammar, inputs: Outputs, exact: bool) -> None:
+        meanings = _wrapped(grammar, lambda meaning: partial(self._outcome, meaning))
+        rules, max_calls = grammar.rules, grammar.max_calls
+        super().__init__(rules, meanings, inputs, remember=False, max_calls=max_calls)
+        self._exact = exact
+        self._lifted = None
+        if is_eager(rules, grammar.meanings):
+            lifted = lifted_meanings(grammar, exact)
+            self._lifted = Interpreter(rules, lifted, certain(inputs), remember=True)
+        self._remembered = lru_cache(0 if exact else 1_000)(self._distributions)
+        self._choices = Choices(None)  # those of the run under way, which follows a script
+        self._rng: random.Random | None = None  # or else, if this is set, draws
+        self._results: dict[Hashable, Enumerated] = {}
+        self._runs_left = 0
 
-class _Choices(Messenger):
-    """Makes a meaning's choices by a script, then takes first options; with no script, at random.
+    def run(self, code: Code, ends: list[int] | None = None) -> Outputs:
+        return self._remembered(code)
 
-    Pyro's own enumeration needs each site to have a name of its own, and a meaning that works on
-    batches of tensors. Here a meaning is plain Python, run once a path.
-    """
-
-    def __init__(self, script: list[int] | None) -> None:
-        super().__init__()
-        self._script = script
-        self._taken: list[int] = []
-        self.untried: list[list[int]] = []
-        self.probability = 1.0
-
-    def _pyro_sample(self, site: dict[str, Any]) -> None:
-        site["stop"] = True
-        if site_is_subsample(site) or site["infer"].get("_deterministic"):
-            return
-        if site["is_observed"]:
-            raise ModelError(f"a meaning observes {site['name']!r}; data belong in log_likelihood")
-        if self._script is not None:
-            site["value"] = self._pick(site["fn"], self._script)
-
-    def _pick(self, distribution: Any, script: list[int]) -> torch.Tensor:
-        shape = distribution.batch_shape + distribution.event_shape
-        while isinstance(distribution, torch.distributions.Independent):
-            distribution = distribution.base_dist
-        if not getattr(distribution, "has_enumerate_support", False):
-            raise _Endless
-        try:
-            support = distribution.enumerate_support(expand=True)
-        except NotImplementedError:
-            raise _Endless from None
-        # The elements of a batch are independent, so each is a choice of its own.
-        columns = _probabilities(distribution, support).reshape(len(support), -1).T
-        options = support.reshape(len(support), len(columns), -1)
-        picks = [self._choose(column, script) for column in columns.tolist()]
-        return torch.stack([options[pick, at] for at, pick in enumerate(picks)]).reshape(shape)
-
-    def _choose(self, probabilities: list[float], script: list[int]) -> int:
-        if len(self._taken) >= _MAX_CHOICES:
-            raise _Endless
-        if len(self._taken) < len(script):
-            pick = script[len(self._taken)]
+    def _distributions(self, code: Code) -> Outputs:
+        ends = self._rules.subtree_ends(code)
+        if self._lifted:
+            found = self._lifted.run(code, ends)
         else:
-            pick, *others = (at for at, probability in enumerate(probabilities) if probability > 0)
-            self.untried += [[*self._taken, other] for other in others]
-        self._taken.append(pick)
-        self.probability *= probabilities[pick] / math.fsum(probabilities)
-        return pick
+            found = tuple(self._enumerated(code, ends, given) for given in self._inputs)
+        return tuple(
+            listed or Simulator(partial(self._draw, code, ends, given))
+            for listed, given in zip(found, self._inputs, strict=True)
+        )
 
+    def _draw(self, code: Code, ends: list[int], given: object, rng: random.Random) -> object:
+        self._rng = rng
+        self._allow_depth_of(code)
+        case = Case(given, {}, Calls(given, self._max_calls))
+        with Choices(None):
+            return self._values(code, ends, 0, [case], 1)[0]
 
-def _probabilities(distribution: Any, support: torch.Tensor) -> Any:
-    # `log_prob` clamps these, which would make an impossible choice possible.
-    kinds = torch.distributions
-    if isinstance(distribution, kinds.Bernoulli):
-        heads = distribution.probs.double()
-        return torch.stack([1 - heads, heads])
-    if isinstance(distribution, kinds.Categorical | kinds.OneHotCategorical):
-        return distribution.probs.movedim(-1, 0)
-    return distribution.log_prob(support).double().exp()
+    def _enumerated(self, code: Code, ends: list[int], given: object) -> Enumerated | None:
+        self._rng, self._results = None, {}
+        self._runs_left = MAX_RUNS if self._exact else _RUNS_BEFORE_ESTIMATING
+        self._allow_depth_of(code)
+        try:
+            results = self._results_of(
+                code, ends, Case(given, {}, Calls(given, self._max_calls)), 1
+            )
+        except NotFinite:
+            if not self._exact:
+                return None
+            advice = "; a lower max_calls may help" if self._recursive else ""
+            raise not_finite(f"the random choices of {self._rules.decode(code)}", advice) from None
+        return Enumerated((value, probability) for (value, _), probability in results.outcomes)
+
+    def _results_of(self, code: Code, ends: list[int], case: Case, depth: int) -> Enumerated:
+        """The joint distribution of the program's value and of the recursive calls then left.
+
+        Keeping these lets a recursive call be one choice, however many paths lie under it.
+        """
+
+        def run_once(choices: Choices) -> tuple[object, int]:
+            self._runs_left -= 1
+            if self._runs_left < 0:
+                raise NotFinite
+            self._choices, calls = choices, Calls(case.calls.input, case.calls.left)
+            (value,) = self._values(code, ends, 0, [Case(case.input, {}, calls)], depth)
+            return value, 0 if value is UNDEFINED else calls.left
+
+        key = strict_key(case.input), case.calls.left
+        if key not in self._results:
+            outer = self._choices
+            self._results[key] = enumerate_runs(run_once)
+            self._choices = outer
+        return self._results[key]
+
+    def _rerun(self, code: Code, ends: list[int], cases: list[Case], depth: int) -> Outputs:
+        if self._rng:
+            return super()._rerun(code, ends, cases, depth)
+        (case,) = cases
+        value, case.calls.left = self._pick(self._results_of(code, ends, case, depth))
+        return (value,)
+
+    def _outcome(self, meaning: RandomMeaning, *arguments: object) -> object:
+        """One value of a meaning. Picking from its distribution is far quicker than Pyro."""
+        plain = meaning.always_finite and not any(map(callable, arguments))
+        distribution = meaning.distribution(arguments) if plain else None
+        return self._pick(distribution) if distribution else meaning.function(*arguments)
+
+    def _pick(self, distribution: Enumerated) -> Any:
+        if len(distribution.outcomes) == 1:
+            return distribution.outcomes[0][0]
+        if self._rng:
+            return distribution.draw(self._rng)
+        return distribution.outcomes[self._choices.choose(distribution.probabilities)][0]

@@ -14,6 +14,7 @@ from pyro.infer.mcmc.mcmc_kernel import MCMCKernel
 
 from mentalese.grammar.cfg.drawing import Drawer
 from mentalese.grammar.cfg.purity import no_random_choices
+from mentalese.grammar.cfg.rule_analysis import finishing_weights
 from mentalese.grammar.cfg.rules import Code
 from mentalese.grammar.cfg.size_forest import ALL_SIZES
 from mentalese.grammar.errors import DataError
@@ -46,7 +47,7 @@ class SubtreeKernel(MCMCKernel):
         self._powers = [1 / temperature for temperature in temperatures]
         rules = task.grammar.rules
         self._nonterminal = {chr(at): rule.nonterminal for at, rule in enumerate(rules)}
-        self._drawer = Drawer(rules, np.exp(task.grammar.productions.log_theta()))
+        self._drawer = Drawer(rules, finishing_weights(rules, np.exp(task.log_weights)))
         self._guard = no_random_choices()
 
     def setup(self, warmup_steps: int, *args: Any, **kwargs: Any) -> None:

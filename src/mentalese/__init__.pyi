@@ -14,7 +14,14 @@ from .api.scoring import (
     simulate as simulate,
     surprise as surprise,
 )
-from .grammar.cfg import INPUT as INPUT, UNDEFINED as UNDEFINED, Grammar as Grammar
+from .grammar.cfg import (
+    IF as IF,
+    INPUT as INPUT,
+    RECURSE as RECURSE,
+    UNDEFINED as UNDEFINED,
+    Grammar as Grammar,
+    lazy as lazy,
+)
 from .grammar.errors import (
     DataError as DataError,
     LanguageError as LanguageError,

@@ -13,7 +13,7 @@ from cfg.brute_force import grammars, trees
 from hypothesis import given, settings
 
 import mentalese as mt
-from mentalese.grammar.cfg import value_forest as levels
+from mentalese.grammar.cfg import value_levels as levels
 from mentalese.grammar.cfg.value_forest import value_forest
 from mentalese.grammar.forest import Numbering, Ranking, Weights
 
