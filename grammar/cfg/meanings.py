@@ -173,10 +173,10 @@ def check_inputs(meanings: Mapping[str, Meaning], inputs: Iterable[Any] | None) 
     """The inputs as a tuple. A grammar with no INPUT runs once, on a placeholder."""
     if inputs is None and any(meaning is INPUT for meaning in meanings.values()):
         raise DataError("the grammar uses INPUT, so its programs need inputs")
-    return (None,) if inputs is None else listed("inputs", inputs)
+    return (None,) if inputs is None else listed("inputs", inputs, may_be_empty=True)
 
 
-def listed(name: str, items: Any) -> tuple[Any, ...]:
+def listed(name: str, items: Any, *, may_be_empty: bool = False) -> tuple[Any, ...]:
     """A user's list, array or column as a tuple."""
     unordered = isinstance(items, str | Mapping | set | frozenset) or hasattr(items, "columns")
     if unordered or not isinstance(items, Iterable):
@@ -184,6 +184,6 @@ def listed(name: str, items: Any) -> tuple[Any, ...]:
     given: Any = items
     # NumPy's own numbers wrap round on overflow, and divide by zero without raising.
     result = tuple(given.tolist() if getattr(given, "ndim", None) == 1 else given)
-    if not result:
+    if not result and not may_be_empty:
         raise DataError(f"{name} is empty")
     return result

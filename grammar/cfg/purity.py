@@ -2,28 +2,21 @@
 
 from __future__ import annotations
 
-import enum
-import io
 import itertools
-import pickle
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from decimal import Decimal
-from fractions import Fraction
-from functools import cached_property, partial
-from types import FunctionType
+from functools import partial
 from typing import Any
 
-import numpy as np
-
+from mentalese.grammar.cfg.fingerprints import SCALARS, Watch, fingerprint
 from mentalese.grammar.cfg.keys import is_data, strict_key
-from mentalese.grammar.cfg.meanings import Body, Lazy, Meaning
+from mentalese.grammar.cfg.meanings import Body, Lazy, Meaning, Outputs
 from mentalese.grammar.errors import LanguageError, LimitError, ModelError
 
 MAX_ITEMS = 1_000_000  # of an iterator that a meaning returns
 _REPEATED_CALLS = 50
-_MAX_WATCHED = 5_000
-_SCALARS = frozenset({int, float, bool, str, bytes, complex, range, type(None), Fraction, Decimal})
+_REPEAT_EVERY = 101
+_ADVICE = "programs share their values, so make a new one"
 
 
 class RandomChoiceError(ModelError):
@@ -46,14 +39,14 @@ def no_random_choices() -> AbstractContextManager[Any]:
 
 def guarded(meanings: Mapping[str, Meaning], *, may_vary: bool = False) -> dict[str, Meaning]:
     """`meanings`, made to raise if they change a value or, unless `may_vary`, do not repeat."""
-    guard = Guard()
+    watch = Watch()
     result = dict(meanings)
     for name, meaning in meanings.items():
         who = f"the meaning of {name}"
         if isinstance(meaning, Lazy):
-            result[name] = Lazy(guard.around(who, meaning.function))
+            result[name] = Lazy(Guard(who, meaning.function, watch).call)
         elif callable(meaning):
-            result[name] = guard.around(who, meaning, 0 if may_vary else _REPEATED_CALLS)
+            result[name] = Guard(who, meaning, watch, repeats=not may_vary).call
     return result
 
 
@@ -68,140 +61,71 @@ class _LentBody(Body):
 
 
 class Guard:
-    """Takes a fingerprint of each value that could change, and compares it at every use.
+    """Calls a user's function, and raises if it changed a value that programs share.
 
-    Copying the values instead would break those that are compared by identity.
+    If `repeats`, the first calls and some later ones are made twice, and must agree.
     """
 
-    def __init__(self) -> None:
-        # By id: the value, so that its id is not reused, and its fingerprint if it can change.
-        self._watched: dict[int, tuple[object, int | None]] = {}
+    def __init__(
+        self, who: str, function: Callable[..., Any], watch: Watch, *, repeats: bool = False
+    ) -> None:
+        self._who, self._function, self._watch = who, function, watch
+        self._repeated = 0
+        self._until_repeat = 1 if repeats else -1
 
-    def around(
-        self, who: str, function: Callable[..., Any], repeats: int = 0
-    ) -> Callable[..., Any]:
-        """`function`, guarded. Its first `repeats` calls are made twice, and must agree."""
+    def call(self, *arguments: Any) -> Any:
+        for argument in arguments:
+            if type(argument) not in SCALARS:
+                value = self._call_watching(arguments)
+                break
+        else:
+            value = self._function(*arguments)
+            if type(value) not in SCALARS:
+                value = self._kept(value)
+        self._until_repeat -= 1
+        if not self._until_repeat:
+            self._repeat(arguments, value)
+        return value
 
-        def call(*arguments: Any) -> Any:
-            nonlocal repeats
-            for argument in arguments:
-                if type(argument) not in _SCALARS:
-                    value = self._call_watching(who, function, arguments)
-                    break
-            else:
-                value = function(*arguments)
-                if type(value) not in _SCALARS:
-                    value = self._kept(who, value)
-            # A second call of a body would count twice against the budget of recursive calls.
-            if repeats and not any(map(callable, arguments)):
-                repeats -= 1
-                again = self._call_watching(who, function, arguments)
-                if is_data(value) and strict_key(again) != strict_key(value):
-                    raise LanguageError(
-                        f"{who} gave two results for the same arguments; "
-                        "make random choices with pyro.sample"
-                    )
-            return value
+    def _repeat(self, arguments: Outputs, value: object) -> None:
+        self._repeated += 1
+        self._until_repeat = 1 if self._repeated < _REPEATED_CALLS else _REPEAT_EVERY
+        if any(map(callable, arguments)) or not is_data(value):
+            return  # a second call of a body would count twice against max_calls
+        if strict_key(self._call_watching(arguments)) != strict_key(value):
+            raise LanguageError(
+                f"{self._who} gave two results for the same arguments; "
+                "make random choices with pyro.sample"
+            )
 
-        return call
-
-    def _call_watching(self, who: str, function: Callable[..., Any], arguments: Any) -> Any:
+    def _call_watching(self, arguments: Outputs) -> Any:
         lent: list[tuple[object, int]] = []
         given = [self._lend(lent, argument) for argument in arguments]
         try:
-            value = function(*given)
-            return value if type(value) in _SCALARS else self._kept(who, value)
+            value = self._function(*given)
+            return value if type(value) in SCALARS else self._kept(value)
         finally:  # even if it raised, since an arithmetic error does not end the work
             if lent and any(fingerprint(argument) != before for argument, before in lent):
-                raise LanguageError(
-                    f"{who} changed an argument in place; "
-                    "programs share their values, so make a new one"
-                )
+                raise LanguageError(f"{self._who} changed an argument in place; {_ADVICE}")
 
     def _lend(self, lent: list[tuple[object, int]], value: object) -> object:
         """Note `value` in `lent` if it can change. For a body, note whatever it returns."""
-        if type(value) in _SCALARS:
+        if type(value) in SCALARS:
             return value
         if isinstance(value, Body):
             return _LentBody(value.function, partial(self._lend, lent))
-        if (before := self._first_fingerprint(value)) is not None:
+        if (before := self._watch.first_fingerprint(value)) is not None:
             lent.append((value, before))
         return value
 
-    def _kept(self, who: str, value: object) -> object:
+    def _kept(self, value: object) -> object:
         """A result as it can be shared: an iterator, which would be used up, becomes a tuple."""
         if type(value) is frozenset:
             return value
         if isinstance(value, Iterator):
             value = tuple(itertools.islice(value, MAX_ITEMS + 1))
             if len(value) > MAX_ITEMS:
-                raise LimitError(f"{who} gave an iterator of more than {MAX_ITEMS:,} items")
-        seen = id(value) in self._watched
-        before = self._first_fingerprint(value)
-        if seen and before is not None and before != fingerprint(value):
-            raise LanguageError(
-                f"{who} gave an earlier value, changed in place; "
-                "programs share their values, so make a new one"
-            )
+                raise LimitError(f"{self._who} gave an iterator of more than {MAX_ITEMS:,} items")
+        if self._watch.has_changed(value):
+            raise LanguageError(f"{self._who} gave an earlier value, changed in place; {_ADVICE}")
         return value
-
-    def _first_fingerprint(self, value: object) -> int | None:
-        """The fingerprint that `value` had when first seen, or None if it cannot change."""
-        if (known := self._watched.get(id(value))) is not None:
-            return known[1]
-        if isinstance(value, tuple | frozenset) and not hasattr(value, "__dict__"):
-            fixed = _SCALARS.issuperset(map(type, value)) or all(
-                type(part) in _SCALARS or self._first_fingerprint(part) is None for part in value
-            )
-        else:
-            fixed = isinstance(value, enum.Enum | np.number | np.bool_ | Body)
-        first = None if fixed else fingerprint(value)
-        if len(self._watched) > _MAX_WATCHED:
-            self._watched.clear()
-        self._watched[id(value)] = value, first
-        return first
-
-
-def fingerprint(value: Any) -> int:
-    """A number that changes if anything that `value` holds does."""
-    if type(value) in (list, set) and _SCALARS.issuperset(map(type, value)):
-        return hash(pickle.dumps(value))
-    file = io.BytesIO()
-    _Contents(file).dump(value)
-    return hash(file.getvalue())
-
-
-class _Contents(pickle.Pickler):
-    """Writes what any object holds. Pickle knows the way into most; nothing is ever read back."""
-
-    def reducer_override(self, value: Any) -> Any:
-        if value is tuple:
-            return NotImplemented
-        if isinstance(value, Iterator):
-            raise LanguageError(
-                f"an input or a value holds a {type(value).__name__}, which can be used only "
-                "once; programs share their values, so make it a tuple"
-            )
-        # As a state, contents are written after the object itself, so they may lead back to it.
-        return tuple, (), _contents(value)
-
-
-def _contents(value: Any) -> object:
-    if isinstance(value, type | Body):
-        return id(value)
-    if isinstance(value, np.ndarray) and type(value) is np.ndarray and not value.dtype.hasobject:
-        return value.shape, value.dtype.str, value.tobytes()
-    if type(value).__module__ == "torch" and hasattr(value, "tolist"):
-        return value.tolist()
-    try:
-        if isinstance(value, FunctionType):
-            return [cell.cell_contents for cell in value.__closure__ or ()], value.__defaults__
-        recipe = [*value.__reduce_ex__(4), None, None, None]
-    except (TypeError, ValueError, RuntimeError, pickle.PicklingError):
-        return id(value)  # such as a module or a lock
-    arguments, state, items, pairs = recipe[1:5]
-    if isinstance(state, dict):
-        kind = type(value)
-        cached = [k for k in state if isinstance(getattr(kind, str(k), None), cached_property)]
-        state = {key: part for key, part in state.items() if key not in cached} or None
-    return arguments, state, list(items or ()), list(pairs or ())

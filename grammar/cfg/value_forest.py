@@ -19,7 +19,7 @@ from mentalese.grammar.cfg.size_forest import ALL_SIZES, check_max_size, size_fo
 from mentalese.grammar.cfg.value_levels import Levels
 from mentalese.grammar.cfg.weighted_grammar import Grammar
 from mentalese.grammar.errors import LimitError
-from mentalese.grammar.forest import PASS, UNIT, Forest, Numbering, assemble
+from mentalese.grammar.forest import PASS, UNIT, Forest, Numbering, assemble, restrict
 
 MAX_LISTED = 1_000_000  # programs that are run one by one
 
@@ -82,6 +82,8 @@ def merge_by_value(
 ) -> ValueForest:
     """`value_forest` under any meanings, which must always give the same result."""
     rules = grammar.rules
+    if not inputs:  # so nothing tells programs apart
+        return ValueForest(restrict(size_forest(rules, max_size), [ALL_SIZES]), [()])
     if is_eager(rules, meanings):
         levels = Levels(rules, [meanings[rule.name] for rule in rules], inputs)
         return ValueForest(*levels.build(max_size))
@@ -89,19 +91,18 @@ def merge_by_value(
         reason = "they may be recursive"
     elif undeclared := sorted(rules.kinds - set(grammar.domains)):
         reason = f"domains has nothing for {', '.join(undeclared)}"
-    elif not all(
-        map((tables := Tables(meanings, grammar.domains, inputs)).fit, rules.by_nonterminal)
-    ):
-        reason = "the domains are too large"
-    elif (merged := _merge_by_table(rules, tables, len(inputs), max_size)) is None:
-        reason = "a variable took a value outside its domain, or a meaning raised an exception"
     else:
-        return merged
+        tables = Tables(meanings, grammar.domains, inputs)
+        if merged := _merge_by_table(rules, tables, len(inputs), max_size):
+            return merged
+        reason = "a domain is too large or lacks a value, or a meaning raised an exception"
     interpreter = Interpreter(rules, meanings, inputs, remember=True, max_calls=grammar.max_calls)
     return run_singly(rules, interpreter.run, max_size, reason)
 
 
 def _merge_by_table(rules: Rules, tables: Tables, n_inputs: int, cap: int) -> ValueForest | None:
+    if not all(map(tables.fit, rules.by_nonterminal)):
+        return None
     lifted = [tables.lifted(rule) for rule in rules]
     forest, rows = Levels(rules, lifted, tuple(range(n_inputs)), leaves_take_input=True).build(cap)
     outputs = [tuple(value for _, value in row) for row in rows]

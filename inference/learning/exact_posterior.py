@@ -13,6 +13,7 @@ from scipy.special import logsumexp
 
 from mentalese.grammar.arrays import Floats
 from mentalese.grammar.cfg import Expression
+from mentalese.grammar.cfg.fingerprints import Watch
 from mentalese.grammar.cfg.meanings import Outputs
 from mentalese.grammar.cfg.purity import no_random_choices
 from mentalese.grammar.cfg.value_forest import ValueForest
@@ -27,6 +28,7 @@ class ExactPosterior(Posterior):
 
     def __init__(self, task: LearningTask, seed: int) -> None:
         super().__init__(task, seed)
+        self._given_out = Watch()
         self._log_theta = task.grammar.productions.log_theta()
         with no_random_choices():
             self._merged, self._log_likelihoods, self._scores = self._weigh(task, ())
@@ -85,6 +87,8 @@ class ExactPosterior(Posterior):
 
     def _outputs(self, task: LearningTask, inputs: Outputs | None) -> WeightedOutputs:
         if inputs is None or inputs is task.inputs:
+            if self._given_out.has_changed(self._merged.values):  # by whoever got a prediction
+                self._merged = self._weigh(task, ())[0]
             values, scores = self._merged.values, self._scores
         else:
             # Programs that agree on the data may differ elsewhere, so they are merged anew.

@@ -13,12 +13,13 @@ import numpy as np
 
 from mentalese.grammar.arrays import Floats
 from mentalese.grammar.cfg import Expression, Grammar
+from mentalese.grammar.cfg.fingerprints import Watch
 from mentalese.grammar.cfg.interpreter import Interpreter
 from mentalese.grammar.cfg.meanings import Meaning, Outputs, check_inputs, is_eager
-from mentalese.grammar.cfg.purity import RandomChoiceError, guarded
+from mentalese.grammar.cfg.purity import Guard, RandomChoiceError, guarded
 from mentalese.grammar.cfg.size_forest import check_max_size, size_forest
 from mentalese.grammar.cfg.value_forest import ValueForest, merge_by_value, run_singly
-from mentalese.grammar.errors import ModelError
+from mentalese.grammar.errors import DataError, ModelError
 from mentalese.grammar.forest import Weights
 from mentalese.inference.learning.metropolis import check_log
 from mentalese.inference.learning.output_likelihoods import (
@@ -64,13 +65,18 @@ class LearningTask:
             likelihood.check_count(len(given))
         if inputs is not None and isinstance(likelihood, OfConcept):
             likelihood.check_inputs(given)
+        if not isinstance(likelihood, Pointwise | OfConcept):
+            likelihood = Guard("log_likelihood", likelihood, Watch()).call
         self.grammar, self.likelihood, self.particles = grammar, likelihood, particles
         self.inputs = None if inputs is None else given
         self.max_size = check_max_size(grammar.rules, max_size)
         self.random = False
+        self._watch = Watch(self.inputs)
 
     def solved(self, solve: Callable[[LearningTask], Result]) -> Result:
         """`solve` of this task, begun again on distributions if a meaning proves random."""
+        if self.inputs and self._watch.has_changed(self.inputs):
+            raise DataError("an input was changed in place after learn was called; learn again")
         try:
             return solve(self)
         except RandomChoiceError:
@@ -99,7 +105,7 @@ class LearningTask:
     def merged(self, inputs: Outputs) -> ValueForest:
         """Every program within the cap, by its outputs on `inputs`."""
         grammar, cap = self.grammar, self.max_size
-        if not self.random:
+        if not self.random or not inputs:
             return merge_by_value(grammar, self.meanings(), inputs, cap)
         if is_eager(grammar.rules, grammar.meanings):
             return merge_by_value(grammar, lifted_meanings(grammar, True), certain(inputs), cap)
@@ -131,7 +137,7 @@ class LearningTask:
                 self._mean(partial(likelihood.term, at=at), [output], rng)
                 for at, output in enumerate(outputs)
             ]
-            return sum(term for term, _ in terms), any(estimated for _, estimated in terms)
+            return math.fsum(term for term, _ in terms), any(estimated for _, estimated in terms)
         if self.inputs is None:
             return self._mean(likelihood, outputs, rng)
         return self._mean(lambda *values: likelihood(values), outputs, rng)

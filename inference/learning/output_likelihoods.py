@@ -6,13 +6,15 @@ import math
 import numbers
 import operator
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence, Set, Sized
+from collections.abc import Callable, Iterable, Sequence, Set
 from typing import Any, SupportsFloat, cast
 
 import numpy as np
 
+from mentalese.grammar.cfg.fingerprints import Watch
 from mentalese.grammar.cfg.keys import loose_key
 from mentalese.grammar.cfg.meanings import UNDEFINED, listed
+from mentalese.grammar.cfg.purity import Guard
 from mentalese.grammar.errors import DataError, ModelError, whole_number
 from mentalese.model.likelihoods.sampling_assumptions import (
     concept_members,
@@ -30,7 +32,7 @@ class Pointwise:
     """
 
     def __init__(self, observed: Items) -> None:
-        self.observed = listed("observed", observed)
+        self.observed = listed("observed", observed, may_be_empty=True)
 
     def term(self, output: object, at: int) -> float:
         """The log probability of one observation.
@@ -57,7 +59,7 @@ class Pointwise:
 
     def __call__(self, outputs: Sequence[object]) -> float:
         self.check_count(len(outputs))
-        return sum(map(self.term, outputs, range(len(outputs))))
+        return sum(map(self.term, outputs, range(len(outputs))), 0.0)
 
     def check_count(self, count: int) -> None:
         """Raise `DataError` unless there is an observation for each input.
@@ -73,11 +75,16 @@ class Pointwise:
         >>> match.check_count(2)
         """
         if count != len(self.observed):
-            raise DataError(f"there are {count} inputs but {len(self.observed)} observations")
+            inputs = f"there are {count} inputs but" if count else "inputs is empty, but there are"
+            raise DataError(f"{inputs} {len(self.observed)} observations")
 
 
 class Terms(Pointwise):
     """The user's own function for each observation."""
+
+    def __init__(self, functions: Iterable[Callable[..., float]]) -> None:
+        watch = Watch()
+        super().__init__(Guard("log_likelihood", one, watch).call for one in functions)
 
     def term(self, output: object, at: int) -> float:
         return float(self.observed[at](output))
@@ -125,7 +132,9 @@ class NoisyMatch(Pointwise):
 
 
 class Gaussian(Pointwise):
-    """Each observation is the output plus normal noise. An undefined or NaN output is ruled out.
+    """Each observation is the output plus normal noise.
+
+    An output that is undefined, NaN or not real rules the program out.
 
     Parameters
     ----------
@@ -154,10 +163,17 @@ class Gaussian(Pointwise):
         if output is UNDEFINED:
             return -math.inf
         try:
-            distance = (float(cast(SupportsFloat, output)) - self.observed[at]) / self._sd
+            number = complex(cast(SupportsFloat, output))
         except OverflowError:
             return -math.inf
-        return -math.inf if math.isnan(distance) else self._peak - distance * distance / 2
+        except (TypeError, ValueError):
+            raise ModelError(
+                f"Gaussian needs outputs that are numbers, not {output!r:.60}"
+            ) from None
+        distance = (number.real - self.observed[at]) / self._sd
+        if number.imag or math.isnan(distance):
+            return -math.inf
+        return self._peak - distance * distance / 2
 
 
 class OfConcept:
@@ -273,10 +289,9 @@ _SIMPLE = frozenset({int, float, bool, str, type(UNDEFINED)})
 
 
 def _items(name: str, items: Items) -> tuple[Any, ...]:
-    """Like `listed`, but there may be none, and in any order."""
-    if isinstance(items, Set) or (isinstance(items, Sized) and len(items) == 0):
-        return tuple(items)
-    return listed(name, items)
+    """Items in any order, as a set can hold them: a list becomes a tuple."""
+    given = items if isinstance(items, Set) else listed(name, items, may_be_empty=True)
+    return tuple(map(loose_key, given))
 
 
 def _check_probability(name: str, value: object) -> None:

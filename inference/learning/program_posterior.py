@@ -223,7 +223,7 @@ class Posterior(ABC):
             tallies = self._task.solved(lambda task: self._tally(task, wanted))
         rows = [
             (given, output, share)
-            for given, tally in zip(wanted or [None], tallies, strict=True)
+            for given, tally in zip(self._task.arguments(wanted), tallies, strict=True)
             for output, share in sorted(tally, key=lambda pair: -pair[1])
         ]
         table = pd.DataFrame(rows, columns=["input", "output", "probability"], dtype=object)
@@ -256,16 +256,17 @@ class Posterior(ABC):
         if self._task.inputs is not None:
             raise ModelError("membership is for programs with no input; use predict(items)")
         asked, table = list(items), self.predict()
-        shares = np.zeros(len(asked))
+        keys, shares = list(map(loose_key, asked)), np.zeros(len(asked))
         for concept, share in zip(table["output"], table["probability"], strict=True):
             members = concept_members(concept, None)
-            shares += [share * (item in members) for item in asked]
-        return pd.Series(shares, pd.Index(asked, name="item"), name="probability")
+            shares += [share * (key in members) for key in keys]
+        index = pd.Index(asked, name="item", tupleize_cols=False)
+        return pd.Series(shares, index, name="probability")
 
     def _tally(self, task: LearningTask, inputs: Outputs | None) -> list[Iterable[list[Any]]]:
         """For each input, its distinct outputs with their probabilities."""
         rng = Random(self._seed)
-        tallies: list[dict[Hashable, list[Any]]] = [{} for _ in inputs or [None]]
+        tallies: list[dict[Hashable, list[Any]]] = [{} for _ in task.arguments(inputs)]
         for outputs, share in self._outputs(task, inputs):
             for tally, output in zip(tallies, outputs, strict=True):
                 cases = task.outcomes([output], rng)[0] if task.random else [((output,), 1.0)]

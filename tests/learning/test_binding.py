@@ -153,9 +153,8 @@ def test_the_budget_is_shared_by_random_branches():
     ends = sum(math.comb(2 * k, k) / (k + 1) * 0.5 ** (2 * k + 1) for k in range(11))
     posterior = mt.learn(strings(20), log_likelihood=[lambda s: -99.0 * (s != "")], max_size=6)
     program = "if(flip,.,(ff))"
-    assert math.exp(posterior.score(program) - strings(20).log_prior(program)) == pytest.approx(
-        ends
-    )
+    log_likelihood = posterior.score(program) - strings(20).log_prior(program)
+    assert log_likelihood == pytest.approx(math.log(ends))
 
 
 @pytest.mark.parametrize("runs", [1_000, 0], ids=["enumerated", "estimated"])

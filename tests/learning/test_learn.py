@@ -61,7 +61,7 @@ def test_the_likelihood_sees_undefined_values(learn):
 
 def test_a_meanings_exception_names_the_program(learn):
     with pytest.raises(ValueError, match=r"meaning of neg in the program .*-"):
-        learn(with_meanings(neg=lambda a: math.sqrt(-a)))
+        learn(with_meanings(neg=lambda a: int("minus")))
 
 
 def test_a_likelihoods_exception_names_the_program(learn):

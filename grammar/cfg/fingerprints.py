@@ -1,0 +1,106 @@
+"""Telling whether a value of any type has changed.
+
+Copying values, so that a change did no harm, would break those that are compared by identity.
+"""
+
+from __future__ import annotations
+
+import enum
+import io
+import pickle
+from collections.abc import Iterator
+from decimal import Decimal
+from fractions import Fraction
+from functools import cached_property
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from mentalese.grammar.cfg.meanings import Body
+from mentalese.grammar.errors import LanguageError
+
+SCALARS = frozenset({int, float, bool, str, bytes, complex, range, type(None), Fraction, Decimal})
+"""Types whose values never change, and hold nothing that can."""
+
+_MAX_WATCHED = 5_000
+
+
+class Watch:
+    """Remembers the fingerprints that values had when they were first seen."""
+
+    def __init__(self, *values: object) -> None:
+        # By id: the value, so that its id is not reused, and its fingerprint if it can change.
+        self._seen: dict[int, tuple[object, int | None]] = {}
+        self._values = values
+        for value in values:
+            self.first_fingerprint(value)
+
+    def __reduce__(self) -> tuple[type[Watch], tuple[object, ...]]:
+        return Watch, self._values  # ids and fingerprints hold in one process only
+
+    def has_changed(self, value: object) -> bool:
+        seen = id(value) in self._seen
+        first = self.first_fingerprint(value)
+        return seen and first is not None and first != fingerprint(value)
+
+    def first_fingerprint(self, value: object) -> int | None:
+        """None stands for a value that cannot change."""
+        if (known := self._seen.get(id(value))) is not None:
+            return known[1]
+        if isinstance(value, tuple | frozenset) and not hasattr(value, "__dict__"):
+            fixed = SCALARS.issuperset(map(type, value)) or all(
+                type(part) in SCALARS or self.first_fingerprint(part) is None for part in value
+            )
+        else:
+            fixed = isinstance(value, enum.Enum | np.number | np.bool_ | Body)
+        first = None if fixed else fingerprint(value)
+        if len(self._seen) > _MAX_WATCHED:
+            self._seen.clear()
+        self._seen[id(value)] = value, first
+        return first
+
+
+def fingerprint(value: Any) -> int:
+    """A number that changes if anything that `value` holds does."""
+    if type(value) in (list, set) and SCALARS.issuperset(map(type, value)):
+        return hash(pickle.dumps(value))
+    file = io.BytesIO()
+    _Contents(file).dump(value)
+    return hash(file.getvalue())
+
+
+class _Contents(pickle.Pickler):
+    """Writes what any object holds. Pickle knows the way into most; nothing is ever read back."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if value is tuple:
+            return NotImplemented
+        if isinstance(value, Iterator):
+            raise LanguageError(
+                f"an input or a value holds a {type(value).__name__}, which can be used only "
+                "once; programs share their values, so make it a tuple"
+            )
+        # As a state, contents are written after the object itself, so they may lead back to it.
+        return tuple, (), _contents(value)
+
+
+def _contents(value: Any) -> object:
+    if isinstance(value, type | Body):
+        return id(value)
+    if isinstance(value, np.ndarray) and type(value) is np.ndarray and not value.dtype.hasobject:
+        return value.shape, value.dtype.str, value.tobytes()
+    if type(value).__module__ == "torch" and hasattr(value, "tolist"):
+        return value.tolist()
+    try:
+        if isinstance(value, FunctionType):
+            return [cell.cell_contents for cell in value.__closure__ or ()], value.__defaults__
+        recipe = [*value.__reduce_ex__(4), None, None, None]
+    except (TypeError, ValueError, RuntimeError, pickle.PicklingError):
+        return id(value)  # such as a module or a lock
+    arguments, state, items, pairs = recipe[1:5]
+    if isinstance(state, dict):
+        kind = type(value)
+        cached = [k for k in state if isinstance(getattr(kind, str(k), None), cached_property)]
+        state = {key: part for key, part in state.items() if key not in cached} or None
+    return arguments, state, list(items or ()), list(pairs or ())
