@@ -8,7 +8,7 @@ from __future__ import annotations
 import enum
 import io
 import pickle
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
@@ -23,15 +23,16 @@ from mentalese.grammar.errors import LanguageError
 SCALARS = frozenset({int, float, bool, str, bytes, complex, range, type(None), Fraction, Decimal})
 """Types whose values never change, and hold nothing that can."""
 
-_MAX_WATCHED = 5_000
+_MAX_WATCHED = 20_000
 
 
 class Watch:
     """Remembers the fingerprints that values had when they were first seen."""
 
     def __init__(self, *values: object) -> None:
-        # By id: the value, so that its id is not reused, and its fingerprint if it can change.
-        self._seen: dict[int, tuple[object, int | None]] = {}
+        # Both are by id, and hold the value so that its id is not reused.
+        self.fixed: dict[int, object] = {}
+        self._changeable: dict[int, tuple[object, int]] = {}
         self._values = values
         for value in values:
             self.first_fingerprint(value)
@@ -40,30 +41,40 @@ class Watch:
         return Watch, self._values  # ids and fingerprints hold in one process only
 
     def has_changed(self, value: object) -> bool:
-        seen = id(value) in self._seen
-        first = self.first_fingerprint(value)
-        return seen and first is not None and first != fingerprint(value)
+        if (known := self._changeable.get(id(value))) is not None:
+            return known[1] != fingerprint(value)
+        self.first_fingerprint(value)
+        return False
 
     def first_fingerprint(self, value: object) -> int | None:
         """None stands for a value that cannot change."""
-        if (known := self._seen.get(id(value))) is not None:
+        if type(value) in SCALARS or id(value) in self.fixed:
+            return None
+        if (known := self._changeable.get(id(value))) is not None:
             return known[1]
-        if isinstance(value, tuple | frozenset) and not hasattr(value, "__dict__"):
-            fixed = SCALARS.issuperset(map(type, value)) or all(
-                type(part) in SCALARS or self.first_fingerprint(part) is None for part in value
-            )
-        else:
-            fixed = isinstance(value, enum.Enum | np.number | np.bool_ | Body)
-        first = None if fixed else fingerprint(value)
-        if len(self._seen) > _MAX_WATCHED:
-            self._seen.clear()
-        self._seen[id(value)] = value, first
+        if len(self.fixed) + len(self._changeable) > _MAX_WATCHED:
+            self.fixed.clear()
+            self._changeable.clear()
+        if self._is_fixed(value):
+            self.fixed[id(value)] = value
+            return None
+        first = fingerprint(value)
+        self._changeable[id(value)] = value, first
         return first
+
+    def _is_fixed(self, value: object) -> bool:
+        if isinstance(value, (tuple, frozenset)) and not hasattr(value, "__dict__"):
+            return is_flat(value) or all(self.first_fingerprint(part) is None for part in value)
+        return isinstance(value, (enum.Enum, np.number, np.bool_, Body))
+
+
+def is_flat(items: Iterable[object]) -> bool:
+    return SCALARS.issuperset(map(type, items))
 
 
 def fingerprint(value: Any) -> int:
     """A number that changes if anything that `value` holds does."""
-    if type(value) in (list, set) and SCALARS.issuperset(map(type, value)):
+    if type(value) in (list, set) and is_flat(value):
         return hash(pickle.dumps(value))
     file = io.BytesIO()
     _Contents(file).dump(value)

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from mentalese.grammar.arrays import Ints
+from mentalese.grammar.cfg.fingerprints import SCALARS, is_flat
 from mentalese.grammar.cfg.keys import strict_key
 from mentalese.grammar.compiled import compiled
 from mentalese.grammar.errors import LanguageError
 
-_IMMUTABLE = {int, float, bool, str}
 _BYTES_AN_ENTRY = 150
 _MEASURE_EVERY = 8
 
@@ -33,6 +33,8 @@ class ValueTable:
         for value in values:
             if type(value) is float and value and value == value:
                 number = floats.setdefault(value, count)
+            elif type(value) is int:
+                number = known.setdefault(value, count)
             else:
                 number = known.setdefault(strict_key(value), count)
             if number == count:
@@ -50,7 +52,9 @@ class ValueTable:
 
     def check_unchanged(self) -> None:
         for number, value in enumerate(self.values):
-            if type(value) not in _IMMUTABLE and self._numbers.get(strict_key(value)) != number:
+            if type(value) in SCALARS or (type(value) in (tuple, frozenset) and is_flat(value)):
+                continue
+            if self._numbers.get(strict_key(value)) != number:
                 raise LanguageError(
                     f"a meaning changed a {type(value).__name__} in place; "
                     "programs share their values, so return a new one"

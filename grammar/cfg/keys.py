@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 _NAN = object()
+_OWN_KEYS = frozenset({int, str})
 
 
 def strict_key(value: Any) -> Hashable:
@@ -22,10 +23,12 @@ def strict_key(value: Any) -> Hashable:
         return value
     if kind is float:
         return (value,) if value and value == value else (float, repr(value))
+    if (kind is tuple or kind is list) and _OWN_KEYS.issuperset(map(type, value)):
+        return kind, tuple(value)
     if kind is tuple or kind is list or (isinstance(value, tuple) and hasattr(kind, "_fields")):
         return kind, tuple(map(strict_key, value))
     if kind is frozenset or kind is set:
-        plain = set(map(type, value)) <= {int, str}
+        plain = _OWN_KEYS.issuperset(map(type, value))
         return kind, frozenset(value if plain else map(strict_key, value))
     if kind is dict:
         return kind, strict_key(list(value.items()))

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
-from mentalese.grammar.cfg.fingerprints import SCALARS, Watch, fingerprint
+from mentalese.grammar.cfg.fingerprints import SCALARS, Watch, fingerprint, is_flat
 from mentalese.grammar.cfg.keys import is_data, strict_key
 from mentalese.grammar.cfg.meanings import Body, Lazy, Meaning, Outputs
 from mentalese.grammar.errors import LanguageError, LimitError, ModelError
@@ -75,7 +75,7 @@ class Guard:
 
     def call(self, *arguments: Any) -> Any:
         for argument in arguments:
-            if type(argument) not in SCALARS:
+            if type(argument) not in SCALARS and id(argument) not in self._watch.fixed:
                 value = self._call_watching(arguments)
                 break
         else:
@@ -120,7 +120,7 @@ class Guard:
 
     def _kept(self, value: object) -> object:
         """A result as it can be shared: an iterator, which would be used up, becomes a tuple."""
-        if type(value) is frozenset:
+        if type(value) is frozenset or (type(value) is tuple and is_flat(value)):
             return value
         if isinstance(value, Iterator):
             value = tuple(itertools.islice(value, MAX_ITEMS + 1))
