@@ -11,11 +11,13 @@ from mentalese.grammar.sequences.points import PointsLike, Start
 from mentalese.inference.analysis import predictions
 from mentalese.inference.analysis.checks import PredictiveCheck, posterior_check
 from mentalese.inference.analysis.comparison import pointwise_loo
+from mentalese.inference.analysis.posterior_predictive import posterior_predictive
 from mentalese.inference.analysis.selection import Selection, select
 from mentalese.inference.io import storage
 from mentalese.inference.result import Result
 from mentalese.inference.run import run
 from mentalese.inference.settings import Settings
+from mentalese.inference.traces import Trace
 from mentalese.model.data.base import Data
 from mentalese.model.likelihoods.base import Statistics
 
@@ -121,7 +123,8 @@ class Fit(Result):
         sequence : str or sequence of int
             Text in the data's symbols, or numbers from 0.
         length : int, optional
-            The horizon; by default the sequence's length.
+            The horizon. By default it is that of the clicks that were fitted, or the sequence's
+            own length if that is longer or no clicks were.
         start : "first", "any" or int, optional
             Where programs run from; by default as in the fit.
         individual : str, optional
@@ -138,15 +141,16 @@ class Fit(Result):
         >>> int(fit.surprise("0100").set_index("position")["bits"].idxmax())
         4
         """
-        return predictions.forecaster(self, start, individual).surprise(sequence, length)
+        return predictions.surprise_table(self, sequence, length, start, individual)
 
-    def responses(self, data: Data | None = None) -> pd.DataFrame:
+    def responses(self, data: Data | pd.DataFrame | None = None) -> pd.DataFrame:
         """For clicks or judgements, how often each response was given and how often it should be.
 
         Parameters
         ----------
-        data : Clicks or Judgements, optional
-            Other data to predict, such as some that was held out; by default the fit's own.
+        data : Clicks, Judgements or DataFrame, optional
+            Other data to predict, such as some that was held out; by default the fit's own. It is
+            scored with the fit's settings, such as its horizon, symbols or noise.
 
         Returns
         -------
@@ -162,7 +166,7 @@ class Fit(Result):
         >>> fit.responses()["observed"].tolist()
         [0.75, 0.25]
         """
-        return predictions.response_table(self, self.data if data is None else data)
+        return predictions.response_table(self, data)
 
     def check(
         self, *, statistics: Statistics | None = None, draws: int = 200, seed: int = 0
@@ -190,6 +194,34 @@ class Fit(Result):
         2.0
         """
         return posterior_check(self, statistics, draws, seed)
+
+    def add_posterior_predictive(self, *, draws: int = 200, seed: int = 0) -> Trace:
+        """Add the groups `posterior_predictive` and `observed_data` to `trace`, for `az.plot_ppc`.
+
+        A click or a judgement appears as its response. A sequence, string or concept appears as
+        its rank among the real ones, the commonest 0; all that nobody gave share the next rank.
+
+        Parameters
+        ----------
+        draws : int
+            The most replicates to draw. With all of the posterior's draws, they keep its chains.
+        seed : int
+            The same seed gives the same replicates.
+
+        Returns
+        -------
+        InferenceData or DataTree
+            The fit's `trace`.
+
+        Examples
+        --------
+        >>> words = mt.Grammar('s: "a" -> a | "b" -> b')
+        >>> fit = mt.fit(mt.Strings.of(["a", "b", "b"]), words, draws=10, warmup=5, progress=False)
+        >>> fit.add_posterior_predictive().observed_data["trial"].values.tolist()
+        [1, 0, 0]
+        """
+        object.__setattr__(self, "trace", posterior_predictive(self, draws, seed))
+        return self.trace
 
     def select(
         self,

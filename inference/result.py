@@ -58,7 +58,13 @@ class Result:
     def theta(self) -> pd.Series:
         """The posterior mean of each production's weight."""
         means = self.trace.posterior["theta"].mean(("chain", "draw")).values
-        return pd.Series(means, self._index, name="mean")
+        theta = pd.Series(means, self._index, name="mean")
+        # So that a prediction from the weights alone can say what it lacks.
+        posterior = self.trace.posterior
+        theta.attrs["parameters"] = {
+            name: float(posterior[name].mean()) for name in self.likelihood.priors
+        }
+        return theta
 
     @cached_property
     def observations(self) -> Observations:

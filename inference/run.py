@@ -22,7 +22,7 @@ from mentalese.inference.samplers.draws import isolated
 from mentalese.inference.samplers.modes import Mode
 from mentalese.inference.samplers.own_models import ModelTraits, examine
 from mentalese.inference.settings import Settings
-from mentalese.inference.traces import Trace, draws, make_trace
+from mentalese.inference.traces import Trace, by_trial, draws, make_trace
 from mentalese.model.data.base import Data
 from mentalese.model.observations import Observations
 from mentalese.model.priors.parameter_space import ParameterSpace
@@ -115,7 +115,9 @@ def _trace(samples: Samples, observed: Observations, space: ParameterSpace) -> T
         )
     if samples.stats:
         groups["sample_stats"] = draws({name: ((), stat) for name, stat in samples.stats.items()})
-    return make_trace(groups)
+    if drawn.log_likelihood is None:
+        return make_trace(groups)
+    return by_trial(make_trace(groups), observed.prepared.distinct_of_trials())
 
 
 def _mode_table(modes: list[Mode], observed: Observations, traits: ModelTraits) -> pd.DataFrame:

@@ -10,12 +10,24 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from mentalese.grammar.arrays import Ints
+from mentalese.grammar.limits import MAX_TRACE_VALUES
+
 with warnings.catch_warnings():
     # ArviZ 0.23 announces its 1.x line on import.
     warnings.simplefilter("ignore", FutureWarning)
     import arviz as az
 
-__all__ = ["Trace", "az", "draws", "groups_of", "make_trace", "read_trace"]
+__all__ = [
+    "Trace",
+    "az",
+    "by_trial",
+    "distinct_log_likelihood",
+    "draws",
+    "groups_of",
+    "make_trace",
+    "read_trace",
+]
 
 Trace = Any
 """`InferenceData` under ArviZ 0.23, and a `DataTree` under 1.x."""
@@ -42,6 +54,34 @@ def groups_of(trace: Trace) -> dict[str, xr.Dataset]:
     if isinstance(trace, xr.DataTree):
         return {name: child.to_dataset() for name, child in trace.children.items()}
     return {name: trace[name] for name in trace.groups()}
+
+
+def by_trial(trace: Trace, distinct: Ints) -> Trace:
+    """The trace, with the log likelihood of each distinct observation repeated for its trials.
+
+    `distinct` says which each trial is. ArviZ knows no counts, so where the trials are too many the
+    group takes a name that it does not read.
+    """
+    groups = groups_of(trace)
+    values = groups.pop("log_likelihood")
+    if values.sizes["chain"] * values.sizes["draw"] * len(distinct) > MAX_TRACE_VALUES:
+        return make_trace(groups | {"distinct_log_likelihood": values})
+    trials = {"observation": np.arange(len(distinct))}
+    columns = {"count": np.ones_like(distinct), "distinct": distinct}
+    groups["constant_data"] = xr.Dataset(
+        {n: ("observation", v) for n, v in columns.items()}, trials
+    )
+    groups["log_likelihood"] = values.isel(observation=distinct).assign_coords(trials)
+    return make_trace(groups)
+
+
+def distinct_log_likelihood(trace: Trace) -> xr.Dataset | None:
+    """What `by_trial` was given, if the trace has log likelihoods."""
+    groups = groups_of(trace)
+    if "log_likelihood" not in groups or "distinct" not in groups["constant_data"]:
+        return groups.get("distinct_log_likelihood", groups.get("log_likelihood"))
+    _, first = np.unique(groups["constant_data"]["distinct"].values, return_index=True)
+    return groups["log_likelihood"].isel(observation=first)
 
 
 def read_trace(path: Path) -> Trace:

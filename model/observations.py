@@ -86,7 +86,7 @@ class Observations:
     """Productions whose weight goes to the others of their nonterminal."""
 
     def __len__(self) -> int:
-        return len(self.prepared.table)
+        return len(self._counts)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -146,7 +146,7 @@ class Observations:
     ) -> Tensor:
         """The log likelihood of one trial of each distinct observation."""
         _announce_reading()
-        return Responses(self, log_theta, self._parameters(lapse, parameters)).pointwise
+        return self._score(self._checked(log_theta), self._parameters(lapse, parameters))
 
     @cached_property
     def value(self) -> Tensor:
@@ -238,7 +238,7 @@ class Observations:
         contexts = source.table.groupby(shown, sort=False).ngroup()
         return np.unique(contexts, return_index=True)[1][contexts][rows]
 
-    @property
+    @cached_property
     def _shape(self) -> tuple[int, ...]:
         people, productions = len(self.space.individuals), len(self.space.productions)
         return (people, productions) if people else (productions,)
@@ -264,7 +264,7 @@ class Observations:
                 )
         tensors = {name: torch.as_tensor(values[name], dtype=torch.float64) for name in priors}
         for name, value in tensors.items():
-            if value.dim() or (name == LAPSE and (value < 0 or value > 1)):
+            if value.dim() or (name == LAPSE and not 0 <= value.item() <= 1 and not value.isnan()):
                 kind = "probability" if name == LAPSE else "number"
                 raise ModelError(f"the {name} must be one {kind}, not {value.tolist()!r:.60}")
         return tensors
@@ -288,6 +288,15 @@ class Observations:
             part = log_theta[..., members].masked_fill(gone[members], -torch.inf)
             parts.append(part if gone[members].all() else part.log_softmax(-1))
         return torch.cat(parts, -1)
+
+    def _score(self, log_theta: Tensor, parameters: Parameters) -> Tensor:
+        log_prob = self.likelihood.log_prob(self.prepared, log_theta, parameters)
+        if not isinstance(log_prob, Tensor) or log_prob.shape != (len(self),):
+            raise ModelError(
+                f"log_prob of {self.likelihood} must return a tensor with one entry for each of "
+                f"the {len(self)} rows of data.table, not {log_prob!r:.60}"
+            )
+        return log_prob.double()
 
     def _check_sums(self, log_theta: Tensor) -> None:
         nonterminals = self.space.productions.nonterminals
@@ -315,14 +324,7 @@ class Responses(TorchDistribution):
 
     @cached_property
     def pointwise(self) -> Tensor:
-        data = self.data
-        log_prob = data.likelihood.log_prob(data.prepared, self._weights, self.parameters)
-        if not isinstance(log_prob, Tensor) or log_prob.shape != (len(data),):
-            raise ModelError(
-                f"log_prob of {data.likelihood} must return a tensor with one entry for each of "
-                f"the {len(data)} rows of data.table, not {log_prob!r:.60}"
-            )
-        return log_prob.double()
+        return self.data._score(self._weights, self.parameters)
 
     def log_prob(self, value: Tensor) -> Tensor:
         data, prepared = self.data, self.data.prepared

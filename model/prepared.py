@@ -75,6 +75,10 @@ class PreparedData:
         """Trials are numbered row by row."""
         return np.repeat(np.arange(len(self.table)), self.table["count"])
 
+    def distinct_of_trials(self) -> Ints:
+        """The row of `table` for each trial, in the order of the source."""
+        return np.repeat(self.rows_of(self.source.table), self.source.table["count"])
+
     def log_weight(self, log_theta: Tensor, production: str) -> Tensor:
         """For each row, a production's log weight under the θ that applies to it."""
         weights = log_theta[..., self.space.productions.index(production)]

@@ -48,14 +48,17 @@ class PredictiveCheck:
 def posterior_check(
     fit: Result, statistics: Statistics | None, count: int, seed: int
 ) -> PredictiveCheck:
-    observed = fit.observations
-    draws = fit.draws(whole_number("draws", count, 2), observed.space.individuals)
-    if not observed.normalised:
+    draws = replicate_draws(fit, whole_number("draws", count, 2))
+    return _check(fit.observations, draws, statistics, seed)
+
+
+def replicate_draws(fit: Result, count: int) -> list[Draw]:
+    if not fit.likelihood.normalised:
         warn(
             f"θ from the {fit.likelihood} likelihood describes the data but need not generate its "
             "like; the replicates come from the conditional model at that θ."
         )
-    return _check(observed, draws, statistics, seed)
+    return fit.draws(count, fit.observations.space.individuals)
 
 
 def prior_check(

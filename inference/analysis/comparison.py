@@ -13,7 +13,7 @@ from mentalese.grammar.arrays import Floats
 from mentalese.grammar.errors import LimitError, ModelError, unknown, warn
 from mentalese.inference.analysis.held_out import default_unit, held_out_log_probs, make_folds
 from mentalese.inference.result import Result
-from mentalese.inference.traces import az, groups_of, make_trace
+from mentalese.inference.traces import az, distinct_log_likelihood, groups_of, make_trace
 from mentalese.model.data.base import Data
 
 _METHODS = ("loo", "hold-out")
@@ -39,7 +39,8 @@ def compare(
     method : "loo" or "hold-out"
         `loo` leaves out one trial at a time. `hold-out` refits without each label of `by`.
     by : str, optional
-        The column to hold out by: by default `pattern`, else `subject`, else random trials.
+        The column to hold out by, such as `prefix`: by default `pattern`, else `subject`, else
+        random trials.
     folds : int, optional
         The most folds to make.
     seed : int
@@ -109,31 +110,32 @@ def _baselines(fits: Mapping[str, Result], train: Data, test: Data | None) -> di
 
 def pointwise_loo(fit: Result) -> pd.DataFrame:
     _check_normalised(fit)
-    groups = groups_of(fit.trace)
-    if "log_likelihood" not in groups:
+    distinct = distinct_log_likelihood(fit.trace)
+    if distinct is None:
         raise LimitError(
             "this fit kept no log likelihoods, as it is too large or its model rescales them; "
             "compare by hold-out"
         )
     if fit.settings.method == "svi":
         warn("LOO on SVI's draws is only as good as the approximation; prefer hold-out.")
-    values = groups["log_likelihood"]["trial"]
+    values = distinct["trial"]
     table = fit.observations.table.assign(elpd=values[0, 0].values, pareto_k=np.nan)
     # An observation that θ does not affect has nothing to smooth, and ArviZ fails on it.
     varies = np.ptp(values.values, axis=(0, 1)) > 1e-9
     if varies.any():
-        kept = groups["log_likelihood"].isel(observation=varies)
-        trace = make_trace({"posterior": groups["posterior"][["theta"]], "log_likelihood": kept})
-        efficiency = fit.summary()["ess_bulk"].mean() / (values.shape[0] * values.shape[1])
+        kept = distinct.isel(observation=varies)
+        trace = make_trace({"posterior": groups_of(fit.trace)["posterior"], "log_likelihood": kept})
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")  # the same warning follows, with its remedy
-            loo = az.loo(trace, pointwise=True, reff=float(np.fmin(efficiency, 1.0)))
+            loo = az.loo(trace, pointwise=True)
         table.loc[varies, "elpd"] = (loo.elpd_i if hasattr(loo, "elpd_i") else loo.loo_i).values
         table.loc[varies, "pareto_k"] = loo.pareto_k.values
-    if unreliable := (table["pareto_k"] > _MOST_PARETO_K).sum():
+    # ArviZ's threshold, from Vehtari et al. 2024: fewer draws can bear less of a heavy tail.
+    most = min(1 - 1 / math.log10(values.sizes["chain"] * values.sizes["draw"]), _MOST_PARETO_K)
+    if unreliable := (table["pareto_k"] > most).sum():
         warn(
             f"LOO is unreliable for {unreliable} of {len(table)} distinct observations "
-            f"(Pareto k above {_MOST_PARETO_K}); compare by hold-out."
+            f"(Pareto k above {most:.2f}); raise draws, or compare by hold-out."
         )
     return table
 

@@ -49,14 +49,15 @@ def default_unit(data: Data) -> str | None:
 
 def make_folds(data: Data, by: str | None, count: int | None, seed: int) -> list[Fold]:
     """A fold for each label of `by`, dealt into `count` folds if there are many."""
-    rng = np.random.default_rng(seed)
+    rng, (data, _) = np.random.default_rng(seed), data.scored_part()
     counts = data.table["count"].to_numpy()
     count = None if count is None else whole_number("folds", count, 2)
     if by is None:
         count = count or _RANDOM_FOLDS
         tested = rng.multinomial(counts, np.full(count, 1 / count)).T
     else:
-        label, labels = pd.factorize(data.label(by), sort=True)
+        was_shown = by in data.key and by != data.response_column
+        label, labels = pd.factorize(data.table[by] if was_shown else data.label(by), sort=True)
         count = min(count or _MOST_FOLDS, len(labels))
         fold_of = (rng.permutation(len(labels)) % count)[label]
         tested = counts * (fold_of == np.arange(count)[:, None])

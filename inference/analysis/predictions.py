@@ -13,7 +13,7 @@ from mentalese.grammar.errors import ModelError, whole_number
 from mentalese.grammar.sequences.alphabet import Alphabet
 from mentalese.grammar.sequences.forests import Demand
 from mentalese.grammar.sequences.language_file import language as sequence_language
-from mentalese.grammar.sequences.points import Start
+from mentalese.grammar.sequences.points import PointsLike, Start
 from mentalese.inference.forecasts import Forecaster
 from mentalese.inference.result import Result
 from mentalese.model.data.base import Data
@@ -36,10 +36,28 @@ def forecaster(fit: Result, start: Start | None, individual: str | None) -> Fore
     return Forecaster(symbols, fit.settings.start if start is None else start, log_probs)
 
 
-def response_table(fit: Result, data: Data) -> pd.DataFrame:
-    if not data.multiple_choice:
-        raise ModelError(f"{data.name} has no responses; this needs clicks or judgements")
-    data, _ = data.scored_part()
+def surprise_table(
+    fit: Result,
+    sequence: PointsLike,
+    length: int | None,
+    start: Start | None,
+    individual: str | None,
+) -> pd.DataFrame:
+    forecasts = forecaster(fit, start, individual)
+    points = forecasts.symbols.points(sequence)
+    horizons = sorted(set(fit.data.table["length"])) if "length" in fit.data.key else []
+    long_enough = [horizon for horizon in horizons if horizon >= len(points)]
+    if length is None and long_enough and long_enough[0] != len(points):
+        if len(long_enough) > 1:
+            raise ModelError(f"the fit has the horizons {horizons}; give one as length")
+        length = long_enough[0]
+    return forecasts.surprise(points, length)
+
+
+def response_table(fit: Result, other: Data | pd.DataFrame | None) -> pd.DataFrame:
+    if not fit.data.multiple_choice:
+        raise ModelError(f"{fit.data.name} has no responses; this needs clicks or judgements")
+    data, _ = (fit.data if other is None else fit.data.settings_applied_to(other)).scored_part()
     if (by := fit.prior.individual_column) is not None:
         data = data.subset(data.table["count"].groupby(data.label(by)).transform("sum") > 0)
     choices = Choices(data, fit.language, lambda every: fit.settings.observe(every).prepared)

@@ -8,14 +8,16 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyro
 import torch
-from pyro.infer import MCMC, NUTS, SVI, Trace_ELBO, autoguide
+from pyro.infer import MCMC, SVI, Trace_ELBO, autoguide
 from pyro.infer.mcmc.mcmc_kernel import MCMCKernel
 from pyro.optim import ClippedAdam
 
 from mentalese.grammar.arrays import Floats
 from mentalese.grammar.errors import ModelError
+from mentalese.grammar.limits import MAX_TRACE_VALUES
 from mentalese.inference.diagnostics import CLOSE_RIVAL
 from mentalese.inference.parallel import run_tasks, seeds, step
 from mentalese.inference.samplers.conjugacy import NotConjugateError, read_conjugate
@@ -23,13 +25,13 @@ from mentalese.inference.samplers.density import Density
 from mentalese.inference.samplers.draws import Draw, isolated, run_once
 from mentalese.inference.samplers.gibbs import Gibbs
 from mentalese.inference.samplers.modes import Mode, find_modes, whitening
+from mentalese.inference.samplers.nuts import RecordingNUTS
 from mentalese.inference.samplers.own_models import ModelTraits
 from mentalese.inference.settings import Settings
 from mentalese.model.observations import Observations
 from mentalese.model.programs import sum_out, to_numpy
 
 _MOST_FOR_NUTS = 300
-MOST_LOG_LIKELIHOODS = 50_000_000
 
 
 @dataclass
@@ -157,8 +159,8 @@ def _nuts_chain(settings: Settings, data: Observations, start: _Start) -> Sample
     def unwhiten(z: torch.Tensor) -> torch.Tensor:
         return centre + (z if matrix is None else z @ matrix.T)
 
-    kernel = NUTS(
-        potential_fn=lambda params: density.potential(unwhiten(params["z"])),
+    kernel = RecordingNUTS(
+        lambda z: density.potential(unwhiten(z)),
         step_size=0.1 if matrix is None else 0.5,
         target_accept_prob=0.85,
         max_tree_depth=8,
@@ -168,7 +170,9 @@ def _nuts_chain(settings: Settings, data: Observations, start: _Start) -> Sample
     vectors = unwhiten(mcmc.get_samples()["z"]).numpy()
     diverging = np.zeros(len(vectors), dtype=bool)
     diverging[mcmc.diagnostics()["divergences"]["chain 0"]] = True
-    return Samples(_kept(settings, data, map(density.draw, vectors)), {"diverging": diverging})
+    stats = pd.DataFrame(kernel.records[-len(vectors) :]).assign(diverging=diverging)
+    kept = _kept(settings, data, map(density.draw, vectors))
+    return Samples(kept, {name: column.to_numpy() for name, column in stats.items()})
 
 
 def _svi_run(settings: Settings, data: Observations, start: _Start) -> Samples:
@@ -204,7 +208,7 @@ def svi_draws(
 
 def _keeps_log_likelihood(settings: Settings, data: Observations) -> bool:
     chains, draws, _ = settings.lengths
-    return data.normalised and chains * draws * len(data) <= MOST_LOG_LIKELIHOODS
+    return data.normalised and chains * draws * len(data) <= MAX_TRACE_VALUES
 
 
 def _kept(settings: Settings, data: Observations, draws: Iterable[Draw]) -> Draw:

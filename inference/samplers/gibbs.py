@@ -88,6 +88,10 @@ class Gibbs(MCMCKernel):
             check_at(self.conjugate, self._bound, self.log_shares)
         return self._sites
 
+    def cleanup(self) -> None:
+        """A start belongs to one run, and the next may be of another language."""
+        self._given_start = None
+
     def diagnostics(self) -> dict[str, list[int]]:
         """ArviZ's `from_pyro` asks for these; a Gibbs sweep has none."""
         return {"divergences": []}

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import difflib
 import hashlib
+import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, fields, replace
@@ -13,7 +15,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from mentalese.grammar.arrays import Flags
-from mentalese.grammar.errors import DataError, LimitError, ModelError, unknown
+from mentalese.grammar.errors import DataError, LimitError, ModelError, unknown, warn
 from mentalese.grammar.limits import MAX_TRIALS
 
 if TYPE_CHECKING:
@@ -54,6 +56,7 @@ class Data:
         for column in self.required:
             if column not in table:
                 raise DataError(f"{self.name}: {unknown('column', column, map(str, table))}")
+        self._warn_of_near_misses(table)
         if "count" not in table:
             table["count"] = 1
         for column in table:
@@ -65,6 +68,20 @@ class Data:
             raise LimitError(f"{self.name} holds more than {MAX_TRIALS:,} trials, the limit")
         object.__setattr__(self, "table", table)
         object.__setattr__(self, "notes", tuple(self.notes))
+
+    def _warn_of_near_misses(self, table: pd.DataFrame) -> None:
+        """A misspelt optional column would pass for a label, and what it says would be lost."""
+        absent = [name for name in (*self.optional, "count") if name not in table]
+        for column in table:
+            plain = re.sub("[^a-z]", "", str(column).lower())
+            meant = [name for name in absent if sorted(name) == sorted(plain)]
+            meant += difflib.get_close_matches(plain, absent, cutoff=0.85)
+            if not meant:
+                continue
+            note = f"The column {column!r} is only a label; did you mean {meant[0]!r}?"
+            if note not in self.notes:
+                object.__setattr__(self, "notes", (*self.notes, note))
+                warn(note)
 
     def _checked(self, name: str, column: pd.Series) -> pd.Series:
         if name in ("count", *self.numbers):
@@ -160,6 +177,35 @@ class Data:
     def explaining(self) -> AbstractContextManager[None]:
         """Errors from within say how the user's symbols are written in them."""
         return nullcontext()
+
+    def with_table(self, table: pd.DataFrame) -> Self:
+        """Other observations with these settings, from a table as users write it."""
+        return replace(self, table=table, name="data", notes=())
+
+    def settings_applied_to(self, other: Data | pd.DataFrame) -> Self:
+        """`other` with the settings of this data. One that it sets otherwise is refused."""
+        if isinstance(other, pd.DataFrame):
+            other = self.with_table(other)
+        if not isinstance(other, type(self)):
+            raise DataError(
+                f"the fit is to {type(self).__name__}, so it cannot predict {other!r:.60}"
+            )
+        ours, theirs, taken = self.settings(), other.settings(), {}
+        for field in fields(self):
+            name = field.name
+            if name in ("table", "name", "notes") or ours[name] == theirs[name]:
+                continue
+            if getattr(other, name) != field.default:
+                raise DataError(
+                    f"the fit has {name}={getattr(self, name)!r:.60}, but {other.name} has "
+                    f"{getattr(other, name)!r:.60}; build it as the fitted data was built"
+                )
+            taken[name] = getattr(self, name)
+        if "start" in self.key and "start" not in other.key:
+            raise DataError(
+                f"each trial of the fit had its own start, so {other.name} needs that column"
+            )
+        return replace(other, **taken)
 
     def settings(self) -> dict[str, Any]:
         """Everything but the table, as values that JSON holds."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import pandas as pd
@@ -218,6 +218,10 @@ class Judgements(Computed):
 
     def alternatives(self, response: int, language: AnyLanguage) -> tuple[int, int]:
         return 0, 1
+
+    def with_table(self, table: pd.DataFrame) -> Self:
+        judgements = Judgements.of(table, domain=self.inputs or (), sampling=self.sampling)
+        return replace(self, table=judgements.table, name=judgements.name, notes=judgements.notes)
 
     @classmethod
     def of(

@@ -180,6 +180,28 @@ class Clicks(OnPoints):
             notes += (f"No horizon was given, so it is {horizon}: the longest prefix plus one.",)
         return replace(self, table=self.table.assign(length=check_length(horizon)), notes=notes)
 
+    def with_table(self, table: pd.DataFrame) -> Self:
+        points = table.copy()
+        if self.alphabet is not None and {"prefix", "response"} <= set(table):
+            symbols = Alphabet(self.alphabet)
+            points["prefix"] = [
+                text and symbols.digits(text) for text in table["prefix"].astype(str)
+            ]
+            for name in table.columns.intersection(["response", "start"]):
+                points[name] = table[name].map(symbols.point)
+        return super().with_table(points)
+
+    def settings_applied_to(self, other: Data | pd.DataFrame) -> Self:
+        clicks = super().settings_applied_to(other)
+        if "length" in clicks.table:
+            return clicks
+        horizons = sorted(set(self.with_horizon().table["length"]))
+        if len(horizons) > 1:
+            raise DataError(
+                f"the fit has the horizons {horizons}, so {clicks.name} needs a length column"
+            )
+        return clicks.with_horizon(horizons[0])
+
     def scored_part(self) -> tuple[Self, tuple[str, ...]]:
         clicks = self.with_horizon()
         has_prefix = clicks.table["prefix"] != ""

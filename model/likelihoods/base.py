@@ -266,7 +266,7 @@ class Likelihood:
 def with_lapse(log_prob: Tensor, parameters: Parameters, choices: int) -> Tensor:
     """Mixed with an even guess among `choices` responses, at the rate `lapse` if there is one."""
     rate = parameters.get(LAPSE)
-    if rate is None or (rate == 0 and not rate.requires_grad):
+    if rate is None or (not rate.requires_grad and rate.item() == 0):
         return log_prob
     return torch.logaddexp(log_prob + torch.log1p(-rate), (rate * (1 / choices)).log())
 

@@ -112,7 +112,12 @@ def test_responses_to_unseen_examples(fit):
 
 
 def test_the_check_comparison_and_report(fit, tmp_path):
-    assert fit.check(draws=30).table.loc["yes", "p"] == pytest.approx(0.5, abs=0.4)
+    yes, table = fit.check(draws=100).replicated["yes"], fit.responses()
+    expected = table["predicted"][table["response"] == 1].mean()
+    assert abs(yes.mean() - expected) < 4 * yes.sem()
+    # At least the binomial noise of the answers, and at most as much again from the posterior.
+    binomial = np.sqrt((table["predicted"] * (1 - table["predicted"])).mean() / len(fit.data))
+    assert 0.8 * binomial < yes.std() < 1.25 * np.sqrt(2) * binomial
     assert mt.compare({"sets": fit}, method="hold-out", folds=2, jobs=1).index[-1] == "chance"
     mt.report(fit, tmp_path / "report.html")
     assert "Responses" in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -1,6 +1,5 @@
 import math
 
-import calibration
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +7,7 @@ from fits import BINARY, REFERENCE, clicks_of, errors_in_mcse, grid_mean, quick_
 from people import two_kinds_of_people
 
 import mentalese as mt
+from mentalese.inference.traces import az
 
 ONE_KIND = BINARY.without(["REP1", "REP2"])
 CLICKS = [("0", 0, 9), ("0", 1, 3), ("01", 0, 8), ("01", 1, 2), ("000", 0, 11), ("000", 1, 1)]
@@ -22,7 +22,7 @@ def test_gibbs_and_nuts_agree_on_the_adults(adult_fit):
     ).all()
 
 
-def exact_means(concentrations):
+def exact_posterior(concentrations):
     """The next-point posterior on a grid, from listed programs, with ATOMIC the larger."""
     axis = (np.arange(36) + 0.5) / 36
     rep, split, stay, lapse = np.meshgrid(axis, axis, axis, axis, sparse=True)
@@ -40,6 +40,11 @@ def exact_means(concentrations):
         chance = weight(prefix + str(response)) / weight(prefix)
         log_density = log_density + count * np.log((1 - lapse) * chance + lapse / 2)
     values = {"ATOMIC": np.maximum(atomic, concat), "REP": rep, "+0": stay, "lapse": lapse}
+    return values, log_density
+
+
+def exact_means(concentrations):
+    values, log_density = exact_posterior(concentrations)
     return {name: grid_mean(value, log_density) for name, value in values.items()}
 
 
@@ -51,6 +56,17 @@ def test_nuts_agrees_with_quadrature_on_clicks_under_a_prior_that_favours_concat
     assert errors_in_mcse(fit, exact_means({"CONCAT": 4})).max() < 4
     assert fit.trace["sample_stats"]["diverging"].shape == (2, 200)
 
+    # Calibration is about the whole distribution, which means alone would not show.
+    values, log_density = exact_posterior({"CONCAT": 4})
+    posterior = fit.trace.posterior
+    for name in ("REP", "+0", "lapse"):
+        drawn = posterior[name] if name == "lapse" else posterior["theta"].sel(production=name)
+        for share in (0.1, 0.5, 0.9):
+            edge = round(np.quantile(drawn, share) * 36) / 36
+            exact, below = grid_mean(values[name] < edge, log_density), (drawn < edge).values
+            error = math.sqrt(exact * (1 - exact) / az.ess(below * 1.0, method="mean"))
+            assert abs(below.mean() - exact) <= 4 * error, (name, share)
+
 
 @pytest.mark.arviz
 def test_svi_comes_near_the_exact_means():
@@ -58,12 +74,6 @@ def test_svi_comes_near_the_exact_means():
     summary, exact = fit.summary(), pd.Series(exact_means({}))
     assert ((summary["mean"] - exact).abs() / summary["sd"]).max() < 0.5
     assert summary["r_hat"].isna().all()
-
-
-@pytest.mark.parametrize("likelihood", ["conditional", "next-point"])
-def test_simulation_based_calibration_gives_uniform_ranks(likelihood):
-    ranks = calibration.ranks(likelihood, ONE_KIND, simulations=10, kept=9, thinning=3, jobs=1)
-    assert calibration.uniformity(ranks.to_numpy().ravel(), kept=9) > 0.01
 
 
 def test_conditional_finds_no_repetition_where_there_is_none_and_prefers_the_true_language():

@@ -47,7 +47,7 @@ def test_loo_is_right_for_counts():
     clicks = clicks_of([("0", 1, 14), ("0", 0, 6)], 2)
     options = {"prior": mt.Fixed({"ATOMIC": 0.5}), "lapse": 0.0, "chains": 2}
     fit = quick_fit(clicks, FLIPS, draws=300, warmup=50, **options)
-    assert fit.trace.log_likelihood["trial"].shape == (2, 300, 2)
+    assert fit.trace.log_likelihood["trial"].shape == (2, 300, 20)
     ranking = mt.compare({"flips": fit})
     exact = 14 * math.log(14 / 21) + 6 * math.log(6 / 21)
     in_sample = special.xlogy([14, 6], [15 / 22, 7 / 22]).sum()

@@ -10,7 +10,7 @@ import pandas as pd
 
 from mentalese.api.arguments import as_sequences, as_theta
 from mentalese.datasets import Amalric2017
-from mentalese.grammar.errors import DataError, ModelError, whole_number
+from mentalese.grammar.errors import DataError, ModelError, warn, whole_number
 from mentalese.grammar.limits import MAX_TRIALS
 from mentalese.grammar.productions import LAPSE
 from mentalese.grammar.sequences.alphabet import Alphabet, AlphabetLike
@@ -248,6 +248,14 @@ def _forecaster(
     language = load_language(source)
     weights = as_theta(theta, language)
     log_theta = language.productions.log_theta(weights)
+    fitted = dict(getattr(theta, "attrs", {}).get("parameters", {}))
+    if lapse is not None or (weights is not None and weights.get(LAPSE, 0.0)):
+        fitted.pop(LAPSE, None)
+    if left_out := [f"{name} ({value:.2g})" for name, value in fitted.items() if value]:
+        warn(
+            f"fit.theta holds only weights, so this leaves out the fit's {', '.join(left_out)}. "
+            "Use the fit's own predict or surprise, or give lapse."
+        )
     if lapse is None:
         lapse = 0.0 if weights is None else weights.get(LAPSE, 0.0)
     if not 0 <= lapse <= 1:
