@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
 
+from mentalese.grammar.cfg.constants import Constant
 from mentalese.grammar.cfg.keys import strict_key
 from mentalese.grammar.cfg.meanings import (
     IF,
@@ -27,6 +28,7 @@ from mentalese.grammar.cfg.meanings import (
     is_domain_error,
 )
 from mentalese.grammar.cfg.rules import Code, Expression, Rule, Rules
+from mentalese.grammar.cfg.words import Definitions, Word
 from mentalese.grammar.errors import LanguageError
 
 MAX_GROWTH = 10_000  # items, characters or bytes by which a recursive call may pass the input
@@ -107,9 +109,16 @@ class Interpreter:
     ) -> None:
         self._rules, self._inputs, self._max_calls = rules, inputs, max_calls
         self._steps = {chr(at): (rule, meanings[rule.name]) for at, rule in enumerate(rules)}
-        self._recursive = {letter for letter, step in self._steps.items() if step[1] is RECURSE}
+        self._recursive = self._letters(lambda m: m is RECURSE or type(m) is Word)
+        self._constant = self._letters(lambda meaning: type(meaning) is Constant)
+        # What these give depends on the rest of the program, so it cannot be remembered.
+        self._in_context = self._recursive | self._constant
+        self._constants: dict[int, float] = {}  # by position in the program that is running
+        root = meanings[rules[0].name]
+        self._lexicon = root if isinstance(root, Definitions) else None
+        self._top_uses = self._lexicon.arguments_by_word(inputs) if self._lexicon else {}
         self._remember = remember
-        self._known: dict[Code, Outputs] = {}
+        self._known: dict[Code | tuple[str, Code], Outputs] = {}
         self._room = min(_MAX_SUBTREES, _MAX_OUTPUTS // max(len(inputs), 1))
         self._top = self._first_cases()
         self._depth = 0  # of the meaning that is running, and 0 between runs
@@ -126,6 +135,14 @@ class Interpreter:
             return self._values(code, ends or self._rules.subtree_ends(code), 0, self._top, 1)
         finally:
             self._depth = 0
+
+    def set_constants(self, code: Code, values: Iterable[float]) -> None:
+        """Give values, from left to right, to the constants of the program that is run next."""
+        positions = [at for at, letter in enumerate(code) if letter in self._constant]
+        self._constants = dict(zip(positions, values, strict=True))
+
+    def _letters(self, test: Callable[[Meaning], bool]) -> set[str]:
+        return {letter for letter, (_, meaning) in self._steps.items() if test(meaning)}
 
     def _allow_depth_of(self, code: Code) -> None:
         # Only functions that are applied to themselves can go deeper, and they may never end.
@@ -147,8 +164,7 @@ class Interpreter:
             values = _on_new_stack(self._evaluate, code, ends, at, cases, depth)
         else:
             values = (UNDEFINED,) * len(cases)
-        # What a recursive call gives depends on the rest of the program.
-        if shared and (not self._recursive or self._recursive.isdisjoint(subtree)):
+        if shared and (not self._in_context or self._in_context.isdisjoint(subtree)):
             self._known[subtree] = values
         return values
 
@@ -162,8 +178,12 @@ class Interpreter:
             return tuple([case.variables[rule.variable] for case in cases])
         if meaning is IF:
             return self._branch(code, ends, at, cases, depth + 1)
-        if meaning is RECURSE:
+        if meaning is RECURSE or type(meaning) is Word:
             return self._recurse(code, ends, at, cases, depth + 1)
+        if type(meaning) is Constant:
+            return (self._constants[at],) * len(cases)
+        if type(meaning) is Definitions:
+            return self._use_words(meaning, code, ends, cases, depth + 1)
         lazy = type(meaning) is Lazy
         columns: list[Sequence[object]] = []
         child = at + 1
@@ -223,6 +243,23 @@ class Interpreter:
                     values[row] = result
         return tuple(values)
 
+    def _use_words(
+        self, lexicon: Definitions, code: Code, ends: list[int], cases: list[Case], depth: int
+    ) -> Outputs:
+        top, starts, values = cases is self._top, lexicon.starts(ends), [UNDEFINED] * len(cases)
+        uses = self._top_uses if top else lexicon.arguments_by_word(case.input for case in cases)
+        for word, arguments in uses.items():
+            definition = code[starts[word] : ends[starts[word]]]
+            shared = top and self._remember and self._in_context.isdisjoint(definition)
+            if not shared or (results := self._known.get((word, definition))) is None:
+                inner = [Case(given, {}, cases[row].calls) for row, given in arguments.items()]
+                results = self._values(code, ends, starts[word], inner, depth)
+            if shared:
+                self._known[word, definition] = results
+            for row, result in zip(arguments, results, strict=True):
+                values[row] = result
+        return tuple(values)
+
     def _recurse(
         self, code: Code, ends: list[int], at: int, cases: list[Case], depth: int
     ) -> Outputs:
@@ -230,6 +267,10 @@ class Interpreter:
             arguments = self._values(code, ends, at + 1, cases, depth)
         else:
             arguments = tuple(case.input for case in cases)
+        if self._lexicon:
+            meaning = self._steps[code[at]][1]
+            word = meaning.name if type(meaning) is Word else self._lexicon.word_at(ends, at)
+            arguments = tuple(given if given is UNDEFINED else (word, given) for given in arguments)
         calling = {
             row: Case(argument, {}, case.calls)
             for row, (case, argument) in enumerate(zip(cases, arguments, strict=True))

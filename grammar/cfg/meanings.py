@@ -11,7 +11,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from mentalese.grammar.cfg.constants import Constant
 from mentalese.grammar.cfg.rules import Rule, Rules
+from mentalese.grammar.cfg.words import Definitions, Word
 from mentalese.grammar.errors import DataError, LanguageError
 
 
@@ -43,7 +45,7 @@ RECURSE = _Marker.RECURSE
 VARIABLE = _Marker.VARIABLE
 """The meaning that a `VAR` production is given."""
 
-_ARITIES = {INPUT: (0,), IF: (3,), RECURSE: (0, 1)}
+_ARITIES = {INPUT: (0,), IF: (3,), RECURSE: (0, 1), Word: (0, 1), Constant: (0,)}
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ class Body:
         return self.function(*values)
 
 
-Meaning = Callable[..., Any] | Lazy | _Marker
+Meaning = Callable[..., Any] | Lazy | Constant | Word | Definitions | _Marker
 Domain = Callable[..., Iterable[object]] | Collection[object]
 """The values that a kind of variable can take, or a function from the input to them."""
 
@@ -116,11 +118,15 @@ def _check_meaning(rule: Rule, meaning: object) -> None:
         if meaning is not VARIABLE:
             raise LanguageError(f"{rule.name} is a variable, so it takes no meaning")
         return
-    if isinstance(meaning, _Marker) and meaning in _ARITIES:
-        if len(rule.children) not in _ARITIES[meaning] or any(rule.binds):
+    if isinstance(meaning, Definitions):
+        return
+    if isinstance(meaning, Constant) and rule.literals == ("",):
+        raise LanguageError(f'{rule.name} is a Constant, so it must print something, such as "C"')
+    if arities := _ARITIES.get(meaning if isinstance(meaning, _Marker) else type(meaning)):
+        if len(rule.children) not in arities or any(rule.binds):
             raise LanguageError(
                 f"the meaning of {rule.name} cannot be {meaning}, which takes "
-                f"{_ARITIES[meaning][-1]} nonterminal(s) and no bind, unlike {written}"
+                f"{arities[-1]} nonterminal(s) and no bind, unlike {written}"
             )
         return
     function = meaning.function if isinstance(meaning, Lazy) else meaning
@@ -171,6 +177,11 @@ def _domain_messages() -> set[str]:
 
 def check_inputs(meanings: Mapping[str, Meaning], inputs: Iterable[Any] | None) -> Outputs:
     """The inputs as a tuple. A grammar with no INPUT runs once, on a placeholder."""
+    kinds = set(map(type, meanings.values()))
+    if Word in kinds and Definitions not in kinds:
+        raise LanguageError("a Word calls a word of a lexicon, so use Lexicon(words, grammar)")
+    if inputs is None and Definitions in kinds:
+        raise DataError("a Lexicon needs inputs, which say what word is used")
     if inputs is None and any(meaning is INPUT for meaning in meanings.values()):
         raise DataError("the grammar uses INPUT, so its programs need inputs")
     return (None,) if inputs is None else listed("inputs", inputs, may_be_empty=True)

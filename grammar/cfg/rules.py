@@ -21,6 +21,7 @@ class Rule(NamedTuple):
     Its `literals` stand before, between and after its `children`. As written, `binds` has the kinds
     of variable that each child binds, and `variable` is `VAR` for a variable. In a scope both hold
     names such as "x1", and `log_share` is the log of a variable's part of its production's weight.
+    In a program, a constant has a `value`.
     """
 
     name: str
@@ -30,6 +31,7 @@ class Rule(NamedTuple):
     binds: tuple[tuple[str, ...], ...] = ()
     variable: str = ""
     log_share: float = 0.0
+    value: float | None = None
 
     @property
     def expansion(self) -> str:
@@ -90,7 +92,7 @@ class Rules(tuple[Rule, ...]):
         return groups
 
     def encode(self, program: Expression) -> Code:
-        return "".join(chr(self.index(rule)) for rule in program.rules)
+        return "".join(chr(self.index(rule)) for rule in program.form.rules)
 
     def decode(self, code: Code) -> Expression:
         return Expression(tuple(self[ord(letter)] for letter in code))
@@ -148,11 +150,25 @@ class Expression:
                 begin, unfinished = end, 1
         return tuple(parts)
 
+    @property
+    def constants(self) -> tuple[float, ...]:
+        """The values of its constants, from left to right."""
+        return tuple(rule.value for rule in self.rules if rule.value is not None)
+
+    @property
+    def form(self) -> Expression:
+        """The program without the values of its constants."""
+        if not self.constants:
+            return self
+        return Expression(tuple(rule._replace(value=None) for rule in self.rules))
+
     def __str__(self) -> str:
         pieces: list[str] = []
         unfinished: list[list[str]] = []  # the literals that each open rule has yet to print
         for rule in self.rules:
             unfinished.append(list(reversed(rule.literals)))
+            if rule.value is not None:
+                unfinished[-1][0] += f"[{rule.value!r}]"
             while unfinished:
                 pieces.append(unfinished[-1].pop())
                 if unfinished[-1]:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from mentalese.grammar.cfg.constants import refuse_constants
 from mentalese.grammar.cfg.interpreter import Interpreter
 from mentalese.grammar.cfg.keys import loose_key, strict_key
 from mentalese.grammar.cfg.meanings import RECURSE, Meaning, Outputs, check_inputs, is_eager
@@ -18,6 +19,7 @@ from mentalese.grammar.cfg.rules import Code, Rules
 from mentalese.grammar.cfg.size_forest import ALL_SIZES, check_max_size, size_forest
 from mentalese.grammar.cfg.value_levels import Levels
 from mentalese.grammar.cfg.weighted_grammar import Grammar
+from mentalese.grammar.cfg.words import Definitions
 from mentalese.grammar.errors import LimitError
 from mentalese.grammar.forest import PASS, UNIT, Forest, Numbering, assemble, restrict
 
@@ -82,12 +84,15 @@ def merge_by_value(
 ) -> ValueForest:
     """`value_forest` under any meanings, which must always give the same result."""
     rules = grammar.rules
+    refuse_constants(meanings)
     if not inputs:  # so nothing tells programs apart
         return ValueForest(restrict(size_forest(rules, max_size), [ALL_SIZES]), [()])
     if is_eager(rules, meanings):
         levels = Levels(rules, [meanings[rule.name] for rule in rules], inputs)
         return ValueForest(*levels.build(max_size))
-    if any(meaning is RECURSE for meaning in meanings.values()):
+    if isinstance(meanings[rules[0].name], Definitions):
+        reason = "they are lexicons"
+    elif any(meaning is RECURSE for meaning in meanings.values()):
         reason = "they may be recursive"
     elif undeclared := sorted(rules.kinds - set(grammar.domains)):
         reason = f"domains has nothing for {', '.join(undeclared)}"
@@ -115,6 +120,17 @@ def run_singly(
     rules: Rules, run: Callable[[Code], Outputs], max_size: int, reason: str
 ) -> ValueForest:
     """A value forest made by running every program, whose parts for `reason` cannot be merged."""
+    programs = every_program(rules, max_size, reason)
+    groups: dict[Hashable, tuple[Outputs, list[int]]] = {}
+    for position, (code,) in enumerate(programs.values):
+        outputs = run(code)
+        groups.setdefault(strict_key(outputs), (outputs, []))[1].append(position)
+    values, positions = zip(*groups.values(), strict=True)
+    return ValueForest(programs.grouped(positions), list(values))
+
+
+def every_program(rules: Rules, max_size: int, reason: str) -> ValueForest:
+    """A root for each program, whose one output is its code."""
     count = Numbering(size_forest(rules, max_size)).counts[ALL_SIZES]
     if count > MAX_LISTED:
         raise LimitError(
@@ -123,13 +139,7 @@ def run_singly(
         )
     # When a program's value is its own code, nothing merges, and each root is one program.
     spellers = [partial(_spell, chr(at)) for at in range(len(rules))]
-    programs = ValueForest(*Levels(rules, spellers, (None,)).build(max_size))
-    groups: dict[Hashable, tuple[Outputs, list[int]]] = {}
-    for position, (code,) in enumerate(programs.values):
-        outputs = run(code)
-        groups.setdefault(strict_key(outputs), (outputs, []))[1].append(position)
-    values, positions = zip(*groups.values(), strict=True)
-    return ValueForest(programs.grouped(positions), list(values))
+    return ValueForest(*Levels(rules, spellers, (None,)).build(max_size))
 
 
 def _spell(letter: str, *children: Code) -> Code:

@@ -13,6 +13,14 @@ from typing import Any
 
 import numpy as np
 
+from mentalese.grammar.cfg.constants import (
+    constants_among,
+    drawn_program,
+    log_density,
+    place_values,
+    split_values,
+    values_of,
+)
 from mentalese.grammar.cfg.drawing import Drawer
 from mentalese.grammar.cfg.interpreter import Interpreter
 from mentalese.grammar.cfg.meanings import Domain, Meaning, check_inputs, check_meanings
@@ -51,8 +59,9 @@ class Grammar:
         The rules. The first starts, and an alias after ``->`` names a production.
     meanings : dict, optional
         For each production but a `VAR`: a function of the values of its nonterminals, which it
-        must not change, or `INPUT`, `IF`, `RECURSE` or ``lazy(function)``. For ``bind{x, s}`` the
-        argument is a function of the variable. A grammar that is only parsed needs none.
+        must not change, or `INPUT`, `IF`, `RECURSE`, ``lazy(function)``, a `Constant` or a `Word`.
+        For ``bind{x, s}`` the argument is a function of the variable. A grammar that is only parsed
+        needs none.
     weights : dict, optional
         By production. They default to 1, and are normalised within a nonterminal.
     name : str
@@ -187,6 +196,11 @@ class Grammar:
         ('more', 'stop')
         """
         found = self.programs(text)
+        if found.count == 0 and self._constants:
+            printing = [rule for rule in self.rules.written if rule.name in self._constants]
+            form, values = split_values(text, printing)
+            if values:
+                return place_values(self.parse(form), self._constants, values)
         if found.count == 0:
             raise ProgramError(f"no program of the grammar prints as {text!r}; spaces count")
         if found.count > 1:
@@ -223,7 +237,10 @@ class Grammar:
         interpreter = Interpreter(
             self.rules, meanings, inputs, remember=False, max_calls=self.max_calls
         )
-        return interpreter.run(self.rules.encode(self.expression(program)))[0]
+        program = self.expression(program)
+        code = self.rules.encode(program)
+        interpreter.set_constants(code, values_of(program, self._constants))
+        return interpreter.run(code)[0]
 
     def log_prior(self, program: Expression | str) -> float:
         """The log of a program's probability under the weights.
@@ -237,6 +254,7 @@ class Grammar:
         -------
         float
             The sum of the log weights of its productions. The variables in scope share theirs.
+            A constant that has a value adds its log density.
 
         Examples
         --------
@@ -246,7 +264,11 @@ class Grammar:
         """
         log_theta = dict(zip(self.productions.names, self.productions.log_theta(), strict=True))
         rules = self.expression(program).rules
-        return math.fsum(log_theta[rule.name] + rule.log_share for rule in rules)
+        terms = [log_theta[rule.name] + rule.log_share for rule in rules]
+        for rule in rules:
+            if rule.value is not None:
+                terms.append(log_density(self._constants[rule.name], rule.value))
+        return math.fsum(terms)
 
     def expression(self, program: Expression | str) -> Expression:
         """A program as an object, checked to be of this grammar.
@@ -269,7 +291,8 @@ class Grammar:
         """
         if not isinstance(program, Expression):
             return self.parse(program)
-        if not set(program.rules) <= set(self.rules):
+        valued = {rule.name for rule in program.rules if rule.value is not None}
+        if not set(program.form.rules) <= set(self.rules) or not valued <= set(self._constants):
             raise ProgramError(f"{program} is a program of another grammar")
         if program.rules[0].nonterminal != self.rules.start:
             raise ProgramError(f"{program} is only a part of a program")
@@ -327,7 +350,8 @@ class Grammar:
                 forest = size_forest(self.rules, cap)
                 self._capped = cap, Weights(forest, self.productions.log_theta())
             weights = self._capped[1]
-            return weights.forest.program(weights.sample(ALL_SIZES, rng))
+            form = weights.forest.program(weights.sample(ALL_SIZES, rng))
+            return drawn_program(form, self._constants, rng)
         ending, drawer = self._ending
         if ending < 1 - 1e-6 and not self.rules.kinds:  # with variables, some always fail
             warn(
@@ -337,7 +361,7 @@ class Grammar:
         code = drawer.draw(self.rules.start, MAX_DRAWN, rng.random)
         if code is None:
             raise LimitError(f"the program drawn passed {MAX_DRAWN:,} productions; give max_size")
-        return self.rules.decode(code)
+        return drawn_program(self.rules.decode(code), self._constants, rng)
 
     def with_weights(self, weights: Mapping[str, float]) -> Grammar:
         """A grammar with other weights.
@@ -487,6 +511,7 @@ class Grammar:
         self._meanings = None
         if meanings is not None:
             self._meanings = check_meanings(self.rules, self._by_production("meanings", meanings))
+        self._constants = constants_among(self._meanings)
 
     @cached_property
     def _ending(self) -> tuple[float, Drawer]:

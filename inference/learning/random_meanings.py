@@ -129,7 +129,7 @@ class RandomInterpreter(Interpreter):
         self._runs_left = 0
 
     def run(self, code: Code, ends: list[int] | None = None) -> Outputs:
-        return self._remembered(code)
+        return self._distributions(code) if self._constants else self._remembered(code)
 
     def _distributions(self, code: Code) -> Outputs:
         ends = self._rules.subtree_ends(code)

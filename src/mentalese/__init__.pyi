@@ -20,6 +20,8 @@ from .grammar.cfg import (
     RECURSE as RECURSE,
     UNDEFINED as UNDEFINED,
     Grammar as Grammar,
+    Lexicon as Lexicon,
+    Word as Word,
     lazy as lazy,
 )
 from .grammar.errors import (
