@@ -19,6 +19,7 @@ from .grammar.cfg import (
     INPUT as INPUT,
     RECURSE as RECURSE,
     UNDEFINED as UNDEFINED,
+    Constant as Constant,
     Grammar as Grammar,
     Lexicon as Lexicon,
     Word as Word,
