@@ -104,6 +104,14 @@ class LimitError(MentaleseError):
     """
 
 
+class LanguageLimitError(LimitError, LanguageError):
+    """A language past a limit, which is caught as either."""
+
+
+class DataLimitError(LimitError, DataError):
+    """Data past a limit, which is caught as either."""
+
+
 class MentaleseWarning(UserWarning):
     """A result that needs a second look before it is published.
 
@@ -160,11 +168,14 @@ def whole_number(
     least: int,
     most: int | None = None,
     error: type[MentaleseError] = MentaleseError,
+    past: type[LimitError] | None = None,
 ) -> int:
-    """`value` as an int, or an error that names it and its range."""
+    """`value` as an int, or an error that names its range: `past`, if `most` is a limit of ours."""
     if isinstance(value, numbers.Integral) and not isinstance(value, bool):
         number = int(value)
         if least <= number and (most is None or number <= most):
             return number
+        if past is not None and number >= least:
+            error = past
     span = f"of at least {least}" if most is None else f"from {least} to {most}"
     raise error(f"{name} must be a whole number {span}, not {value!r}")

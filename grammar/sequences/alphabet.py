@@ -8,7 +8,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from mentalese.grammar.errors import DataError, LimitError, listed, quoted, whole_number
+from mentalese.grammar.errors import (
+    DataError,
+    DataLimitError,
+    LimitError,
+    listed,
+    quoted,
+    whole_number,
+)
 from mentalese.grammar.limits import MAX_LENGTH, MAX_POINTS
 from mentalese.grammar.sequences.points import DIGITS, Points, PointsLike, check_length, to_points
 
@@ -28,7 +35,7 @@ class Alphabet:
 
     def __init__(self, symbols: AlphabetLike, n_points: int | None = None) -> None:
         if n_points is not None or symbols is None:
-            n_points = whole_number("n_points", n_points, 2, MAX_POINTS, DataError)
+            n_points = whole_number("n_points", n_points, 2, MAX_POINTS, DataError, DataLimitError)
         if isinstance(symbols, Alphabet):
             symbols = None if symbols.is_default and len(symbols) == n_points else symbols.symbols
         self.is_default: bool = symbols is None
@@ -185,5 +192,5 @@ def _symbols(given: str | Iterable[str | int], n_points: int | None) -> tuple[st
             f"{name} has {len(symbols)} symbols, but the language has {n_points} points; "
             "give a symbol for each point, or choose another language with language="
         )
-    whole_number("the number of symbols", len(symbols), 2, MAX_POINTS, DataError)
+    whole_number("the number of symbols", len(symbols), 2, MAX_POINTS, DataError, DataLimitError)
     return symbols

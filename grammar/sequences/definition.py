@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
 
-from mentalese.grammar.errors import LanguageError, whole_number
 from mentalese.grammar.limits import MAX_POINTS
 from mentalese.grammar.productions import Production, Productions
 from mentalese.grammar.sequences import language_spec as spec
@@ -24,7 +23,7 @@ class Definition:
         name: str = "custom",
     ) -> None:
         self._name = spec.text("name", name)
-        self._points = whole_number("points", points, 2, MAX_POINTS, LanguageError)
+        self._points = spec.count("points", points, 2, MAX_POINTS)
         self._atoms = spec.atoms(atoms, self._points)
         kinds = spec.names("repetitions", repetitions, REPETITIONS)
         self._repetitions = tuple(kind for kind in REPETITIONS if kind in kinds)

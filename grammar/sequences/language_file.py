@@ -98,4 +98,5 @@ def _load(path: Path, extenders: tuple[Path, ...]) -> Language:
             base = _load(parent, (*extenders, path.resolve()))
         return from_dict(settings, base)
     except (ValueError, RecursionError) as error:  # ours, or a value too large or deep to print
-        raise LanguageError(f"{path}: {error}") from None
+        kind = type(error) if isinstance(error, LanguageError) else LanguageError
+        raise kind(f"{path}: {error}") from None

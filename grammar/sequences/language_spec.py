@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mentalese.grammar.errors import LanguageError, check_known, whole_number
+from mentalese.grammar.errors import LanguageError, LanguageLimitError, check_known, whole_number
 from mentalese.grammar.limits import MAX_ATOMS
 from mentalese.grammar.productions import LAPSE
 from mentalese.grammar.sequences.program import REPETITIONS, Atom, Costs
@@ -43,19 +43,20 @@ def text(key: str, value: object) -> str:
     return value
 
 
+def count(key: str, value: object, least: int, limit: int) -> int:
+    return whole_number(key, value, least, limit, LanguageError, LanguageLimitError)
+
+
 def costs(value: object) -> Costs:
     if isinstance(value, Costs):
         value = vars(value)
     given = table("costs", value, [field.name for field in fields(Costs)])
-    for name, cost in given.items():
-        whole_number(f"costs.{name}", cost, 0, _MAX_COST, LanguageError)
-    return Costs(**{name: int(cost) for name, cost in given.items()})
+    return Costs(**{name: count(f"costs.{name}", given[name], 0, _MAX_COST) for name in given})
 
 
 def atoms(value: object, points: int) -> dict[str, Atom]:
     given = table("atoms", value)
-    if not 1 <= len(given) <= MAX_ATOMS:
-        raise LanguageError(f"atoms must hold 1 to {MAX_ATOMS} atoms, not {len(given)}")
+    count("the number of atoms", len(given), 1, MAX_ATOMS)
     return {name: _atom(name, spec, points) for name, spec in given.items()}
 
 

@@ -137,7 +137,7 @@ def over_sequences(
     if sample is None:
         relations, scope = _all(chosen, log_theta, lengths, start), "all sequences"
     else:
-        sample = whole_number("sample", sample, 1, MAX_TRIALS)
+        sample = whole_number("sample", sample, 1, MAX_TRIALS, past=LimitError)
         relations = [_sampled(chosen, log_theta, n, start, sample, seed) for n in lengths]
         scope = f"up to {sample:,} sequences"
     scope += f" of each length, start {start}"

@@ -100,3 +100,29 @@ def test_a_bad_demand_never_reaches_compiled_code(demand, cause):
 def test_an_empty_prefix_holds_every_program():
     forest = build_forest(GEO, [Demand((), 4, 0), Demand((), 4, "any")])
     assert Numbering(forest).counts == [258_936, 8 * 258_936]
+
+
+@pytest.mark.parametrize(
+    ("work", "also"),
+    [
+        (lambda: mt.Language(17, {"+0": {"rotate": 0}}), mt.LanguageError),
+        (lambda: mt.Language(2, {f"A{n}": [0, 1] for n in range(65)}), mt.LanguageError),
+        (lambda: GEO.extend({f"A{n}": {"rotate": 1} for n in range(60)}), mt.LanguageError),
+        (lambda: mt.language("large.toml"), mt.LanguageError),
+        (lambda: mt.simulate(4, 10_000_001), mt.DataError),
+        (lambda: mt.read("0123", pad_to=65), mt.DataError),
+        (lambda: mt.coding_theorem(sample=10_000_001), mt.MentaleseError),
+    ],
+)
+def test_a_limit_raises_a_limit_error_that_is_also_of_its_kind(work, also, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("large.toml").write_text("points = 17\natoms = { A = { rotate = 0 } }")
+    with pytest.raises(mt.LimitError) as caught:
+        work()
+    assert isinstance(caught.value, also)
+
+
+def test_too_few_points_are_a_mistake_and_no_limit():
+    with pytest.raises(mt.LanguageError) as caught:
+        mt.Language(1, {"+0": [0]})
+    assert not isinstance(caught.value, mt.LimitError)

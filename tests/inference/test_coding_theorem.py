@@ -250,3 +250,9 @@ def test_figures_own_up_to_what_is_missing(atoms):
     panel = figures["probability_by_complexity"].axes[1]
     assert "undefined" in panel.texts[0].get_text()
     assert f"{60 if atoms else 64} of no weight" in panel.get_title("left")
+
+
+@pytest.mark.parametrize("language", [None, 8, {"points": 8}])
+def test_what_is_no_language_is_refused(language):
+    with pytest.raises(mt.LanguageError, match="expected a language"):
+        coding_theorem(language)

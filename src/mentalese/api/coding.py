@@ -77,6 +77,10 @@ def coding_theorem(
         weights, listed = as_theta(theta, chosen), _checked_lengths(lengths)
         result = over_sequences(chosen, weights, listed, sample, start, seed)
     else:
+        from mentalese.grammar.cfg import Grammar  # it loads Numba, which the other branch may not
+
+        if not isinstance(language, Grammar):
+            raise LanguageError(f"expected a language, its name, or a Grammar, not {language!r}")
         if lengths is not None or sample is not None or start != "first":
             raise ModelError("lengths, sample and start belong to a Language; give max_size")
         result = over_values(_with_meanings(language), as_theta(theta, None), inputs, max_size)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from mentalese.api.arguments import as_sequences, as_theta
 from mentalese.datasets import Amalric2017
-from mentalese.grammar.errors import DataError, ModelError, warn, whole_number
+from mentalese.grammar.errors import DataError, DataLimitError, ModelError, warn, whole_number
 from mentalese.grammar.limits import MAX_TRIALS
 from mentalese.grammar.productions import LAPSE
 from mentalese.grammar.sequences.alphabet import Alphabet, AlphabetLike
@@ -227,8 +227,8 @@ def simulate(
     ['0', '0', '0']
     """
     language = load_language(language)
-    count = whole_number("count", count, 1, MAX_TRIALS, DataError)
-    if not 0 <= noise <= 1:
+    count = whole_number("count", count, 1, MAX_TRIALS, DataError, DataLimitError)
+    if not isinstance(noise, int | float | np.number) or not 0 <= noise <= 1:
         raise DataError(f"noise must be a probability, not {noise!r}")
     firsts = range(language.points) if first is None else to_points([first], language.points)
     origin = check_start(start, language.points)
