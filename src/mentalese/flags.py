@@ -13,6 +13,10 @@ def option(keyword: str, value: object = None) -> str:
     return f"{typed} ({keyword}={value!r} in Python)"
 
 
+def column_option(role: str, name: str | None = None) -> str:
+    return option(f"{role}_column", name)
+
+
 def with_flag(message: object) -> str:
     """A language knows no commands: where its advice ends in a keyword, add its flag."""
     match = re.fullmatch(r"(?s)(.* )(alphabet|language)=(?:'([\d,]+)')?", str(message))

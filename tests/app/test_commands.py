@@ -217,3 +217,14 @@ def test_what_would_be_misread_is_refused_or_warned_of(run):
     assert run("score short.csv").err.count("may have lost a leading zero") == 1
     Path("two.csv").write_text("p1,p2,p3\n" + "0,1,2\n" * 3 + "0,1,\n" * 2)
     assert "a click may be missing" in run("score two.csv").err
+
+
+def test_select_tells_a_folder_of_data_from_a_saved_fit(run):
+    Path("people").mkdir()
+    for name, trial in {"ann": "0011", "bob": "0101"}.items():
+        Path(f"people/{name}.csv").write_text(f"task,sequence\nwelcome,\nreal,{trial}\n")
+    run(f"select people --out out --language binary --where task=real --no-control {SHORT}")
+    assert mt.load("out/fit").data.table["subject"].tolist() == ["ann", "bob"]
+    assert "leave out --where" in run("select out/fit --out again --where a=b", status=2).err
+    Path("out/fit/fit.json").unlink()
+    assert "fit.json" in run("select out/fit --out again", status=2).err

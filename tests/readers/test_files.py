@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings, strategies as st
 from mentalese import DataError, LimitError, MentaleseError
 from mentalese.readers import read
 
-CLEAN = "subject,sequence\nJosé,0123\n007,7654\nNA,0246\n"
+CLEAN = "subject,sequence\nJosé,0123\n007,7654\nNa,0246\n"
 OUTSIDE = Path(__file__).parents[3] / "shared/data/outside/binary_continuation.csv"
 
 
@@ -38,7 +38,7 @@ def test_ways_of_saving(saved, text):
     assert data.name == "data.csv"
     assert data.table.to_dict("list") == {
         "sequence": ["0123", "7654", "0246"],
-        "subject": ["José", "007", "NA"],
+        "subject": ["José", "007", "Na"],
         "count": [1, 1, 1],
     }
 
@@ -121,11 +121,11 @@ def test_encodings_are_named_not_guessed(saved):
 
 
 def test_workbook(workbook):
-    rows = [["Title"], [], [None, "Subject", "sequence"], [None, 7, "0123"], [], [None, "NA", 7654]]
+    rows = [["Title"], [], [None, "Subject", "sequence"], [None, 7, "0123"], [], [None, "Na", 7654]]
     path = workbook(Notes=[["Run in March"]], Data=rows)
     data = read(path)
     assert list(data) == ["0123", "7654"]
-    assert list(data.table["subject"]) == ["7", "NA"]
+    assert list(data.table["subject"]) == ["7", "Na"]
     assert "not from 'Notes'" in " ".join(data.notes)
     with pytest.raises(DataError, match="row 7, column 'sequence'"):
         read(workbook(Data=[*rows, [None, "x", "09"]]))

@@ -200,7 +200,7 @@ def test_a_named_index_is_a_column():
         ([1234], "item 1: .*leading zeros"),
         (["01", ()], "item 2: the sequence is empty"),
         ([(0, 1.5)], "unknown point '1.5'"),
-        ([[[0, 1]]], "flat list"),
+        ([[[0, 1]]], "item 1: unknown point"),
         (1234, "not as int"),
         (np.zeros((2, 2, 2)), "shape"),
         (pd.Series(["01", None], index=["a", "b"]), "index b.*empty"),

@@ -45,3 +45,11 @@ def test_messages(saved, old, new, cause):
 def test_a_missing_file(tmp_path):
     with pytest.raises(DataError, match=r"cannot read .*absent\.csv"):
         read_theta(tmp_path / "absent.csv")
+
+
+def test_a_workbooks_summary_is_read_and_no_option_of_the_data_is_advised(saved, workbook):
+    sheet = [["production", "mean"], *THETA.items()]
+    assert read_theta(workbook(individuals=sheet[:3], summary=sheet), "binary") == THETA
+    for path in (workbook(A=sheet, B=sheet), saved(SUMMARY, encoding="utf-16")):
+        with pytest.raises(DataError, match=r"name one 'summary'$|CSV UTF-8$"):
+            read_theta(path)

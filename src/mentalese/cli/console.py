@@ -35,7 +35,7 @@ def command_line() -> str:
 
 
 def one_source(data: list[str]) -> str | list[str]:
-    """One argument may be a file; several are sequences."""
+    """One argument may hold several sequences; of several, each is a sequence or a path."""
     return data[0] if len(data) == 1 else data
 
 

@@ -11,7 +11,8 @@ from typer import Argument, Option
 Command = Callable[..., None]
 
 Data = Annotated[
-    list[str], Argument(metavar="DATA", help="A file, sequences typed out, or amalric2017:GROUP.")
+    list[str],
+    Argument(metavar="DATA", help="Files, a folder, sequences typed out, or amalric2017:GROUP."),
 ]
 Language = Annotated[str, Option(help="geo, geo+adhoc, binary, or the path of a TOML file.")]
 Start = Annotated[str, Option(help="Where programs run from: first, any, a point, or a column.")]
@@ -30,7 +31,7 @@ Jobs = Annotated[int | None, Option(help="Workers; -1 is every core. Results sta
 Scheduler = Annotated[str | None, Option(help="The address of a Dask scheduler to run on.")]
 
 
-def _group(panel: str, **options: tuple[type, str]) -> list[inspect.Parameter]:
+def _group(panel: str, **options: tuple[Any, str]) -> list[inspect.Parameter]:
     return [
         inspect.Parameter(
             name,
@@ -58,6 +59,7 @@ READING = _group(
     count_column=(str, "The column that says how many trials a row stands for."),
     length_column=(str, "Next-point data: the column with the horizon."),
     start_column=(str, "The column with each trial's start point; as --start COLUMN."),
+    where=(list[str], "Keep the rows with COLUMN=VALUE, or with COLUMN!=VALUE. Repeatable."),
     sheet=(str, "The sheet of a workbook."),
     encoding=(str, "The file's encoding, if it is not UTF-8."),
     pad_to=(int, "Restore the leading zeros that a spreadsheet dropped, up to this length."),
@@ -91,7 +93,9 @@ def gathering(**groups: list[inspect.Parameter]) -> Callable[[Command], Command]
         def gathered(**given: Any) -> None:
             for name, group in groups.items():
                 values = {option.name: given.pop(option.name) for option in group}
-                given[name] = {key: value for key, value in values.items() if value is not None}
+                given[name] = {
+                    key: value for key, value in values.items() if value not in (None, [])
+                }
             command(**given)
 
         own = [p for p in inspect.signature(command).parameters.values() if p.name not in groups]

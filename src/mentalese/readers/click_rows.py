@@ -7,7 +7,7 @@ from mentalese.flags import AS_WRITTEN, option
 from mentalese.grammar.arrays import Ints
 from mentalese.grammar.errors import DataError, LimitError, quoted
 from mentalese.grammar.limits import MAX_LENGTH
-from mentalese.readers.layout import LABELS
+from mentalese.readers.layout import IF_GUESSES, LABELS
 from mentalese.readers.table import Table, first
 from mentalese.readers.typed_columns import to_labels
 
@@ -25,14 +25,21 @@ class Trials:
         if keys:
             self._trial = self._keys.groupby(list(keys), sort=False).ngroup().to_numpy()
         self.first_rows: Ints = np.unique(self._trial, return_index=True)[1]
+        opening = self.first_rows[self._trial]
         for role in extras.columns.difference(LABELS):
-            self._check_constant(role, extras[role].to_numpy())
+            values = extras[role].to_numpy()
+            if (row := first(values != values[opening])) is not None:
+                raise DataError(
+                    f"{self.where(row)}: the {role} differs from that in "
+                    f"{table.place(opening[row])} of the same trial; correct it, or leave the "
+                    f"column out with {option(f'{role}_column', '')}"
+                )
 
     def where(self, row: int) -> str:
         names = ", ".join(f"{role} {quoted(label)}" for role, label in self._keys.iloc[row].items())
         return self._table.where(row) + (f" ({names})" if names else "")
 
-    def arrange(self, positions: Ints, responses: Ints, as_written: bool) -> tuple[Ints, Ints]:
+    def arrange(self, positions: Ints, responses: Ints) -> tuple[Ints, Ints]:
         """The responses by trial and position, and the length of each trial."""
         order = np.lexsort((positions, self._trial))
         trial, position = self._trial[order], positions[order]
@@ -50,11 +57,13 @@ class Trials:
                 f"{self.where(order[at])}: position {position[at]} is repeated from "
                 f"{self._table.place(order[at - 1])}; remove one, or tell the trials apart with "
                 f"{option('trial_column')}, {option('subject_column')} or {option('group_column')}"
+                f"; {IF_GUESSES}"
             )
-        if lowest > 1 and not as_written:
+        if lowest > 1 and not self._table.as_written:
             raise DataError(
                 f"{self.where(order[0])}: every trial begins at position {lowest}, so the clicks "
-                f"before it are missing; add the points that were given; {AS_WRITTEN}"
+                f"before it are missing; add the points that were given; {IF_GUESSES}; "
+                f"{AS_WRITTEN}"
             )
         if lengths.max() > MAX_LENGTH:
             raise LimitError(
@@ -62,12 +71,3 @@ class Trials:
                 f"points is past the limit of {MAX_LENGTH}"
             )
         return responses[order], lengths
-
-    def _check_constant(self, role: str, column: Ints) -> None:
-        opening = self.first_rows[self._trial]
-        if (row := first(column != column[opening])) is not None:
-            raise DataError(
-                f"{self.where(row)}: the {role} differs from that in "
-                f"{self._table.place(opening[row])} of the same trial; correct it, or leave the "
-                f"column out with {option(f'{role}_column', '')}"
-            )

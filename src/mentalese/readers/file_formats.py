@@ -1,15 +1,18 @@
-"""Delimited text and workbooks, as tables."""
+"""A file as a table: delimited text, JSON or a workbook."""
 
 import csv
 import io
 import itertools
+import json
 import re
 import warnings
+import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from mentalese.flags import option
 from mentalese.grammar.errors import DataError, LimitError, MentaleseError, listed, quoted
@@ -20,8 +23,11 @@ ENCODING = "utf-8-sig"
 MAX_BYTES = 2 * 10**9
 
 _WORKBOOKS = (".xlsx", ".xlsm")
-_UNREADABLE = (".xls", ".xlsb", ".ods", ".numbers", ".mat", ".sav", ".rds", ".json", ".gz", ".zip")
+_JSON = (".json", ".jsonl", ".ndjson")
+SUFFIXES = (".csv", ".tsv", ".txt", *_WORKBOOKS, *_JSON)
+_UNREADABLE = (".xls", ".xlsb", ".ods", ".numbers", ".mat", ".sav", ".rds", ".gz", ".zip")
 _DELIMITERS = "\t;,|"
+_VISIBLE = re.compile(r"\S")
 
 
 def open_table(path: Path, expected: Expected, sheet: str | None, encoding: str) -> Table:
@@ -39,21 +45,53 @@ def open_table(path: Path, expected: Expected, sheet: str | None, encoding: str)
         raise DataError(f"cannot read {path}: {cause.strerror}") from None
     if suffix in _WORKBOOKS:
         return _workbook(path.name, content, expected, sheet)
-    try:
-        return _delimited(path.name, content, expected, encoding)
-    except UnicodeError as cause:
-        raise DataError(
-            f"{path.name} is not text in the encoding {encoding} ({cause}); save it as CSV UTF-8, "
-            f"or name its encoding, such as cp1252 or utf-16, with {option('encoding')}"
-        ) from None
-
-
-def _delimited(name: str, content: bytes, expected: Expected, encoding: str) -> Table:
-    check_rows(name, max(content.count(b"\n"), content.count(b"\r")) - 1)
+    check_rows(path.name, max(content.count(b"\n"), content.count(b"\r")) - 1)
     try:
         lines = io.TextIOWrapper(io.BytesIO(content), encoding=encoding)
     except LookupError:
         raise DataError(f"unknown encoding {encoding!r}") from None
+    limit = csv.field_size_limit(MAX_BYTES)  # a cell may hold a recording
+    try:
+        if suffix in _JSON or content.startswith((b'[{"', b'{"')):
+            return _json(path.name, lines.read())
+        return _delimited(path.name, lines, expected)
+    except UnicodeError as cause:
+        other = f", or name its encoding, such as cp1252 or utf-16, with {option('encoding')}"
+        raise DataError(
+            f"{path.name} is not text in the encoding {encoding} ({cause}); save it as CSV UTF-8"
+            + (other if expected.sheet is None else "")
+        ) from None
+    finally:
+        csv.field_size_limit(limit)
+
+
+def _json(name: str, text: str) -> Table:
+    """A list of records, one or a list of them on each line, or pandas' table of columns."""
+    records, decoder, at = [], json.JSONDecoder(), 0
+    while opening := _VISIBLE.search(text, at):
+        try:
+            value, at = decoder.raw_decode(text, opening.start())
+        except (ValueError, RecursionError) as cause:
+            raise DataError(f"{name} is not readable as JSON: {cause}") from None
+        records += _json_records(value)
+    rows = pd.json_normalize([one if type(one) is dict else {"sequence": one} for one in records])
+    if rows.empty:
+        raise DataError(f"{name} is empty")
+    return Table(name, list(rows.columns), rows.set_axis(rows.index + 1), "record")
+
+
+def _json_records(value: Any) -> list[Any]:
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else [value]
+    if all(isinstance(column, dict) for column in value.values()):
+        return pd.DataFrame(value, dtype=object).to_dict("records")
+    trials = value.get("trials", value.get("data"))  # as in {"subject": "s1", "trials": [...]}
+    if isinstance(trials, list) and all(isinstance(trial, dict) for trial in trials):
+        return [value | trial for trial in trials]
+    return [value]
+
+
+def _delimited(name: str, lines: Iterator[str], expected: Expected) -> Table:
     head = list(itertools.islice(lines, 2 * HEAD_ROWS))
     delimiter = _delimiter(name, head, expected)
     grid = Grid(name, _records(name, itertools.chain(head, lines), delimiter, whole=True))
@@ -65,17 +103,10 @@ def _delimited(name: str, content: bytes, expected: Expected, encoding: str) -> 
 def _records(name: str, lines: Iterable[str], delimiter: str, whole: bool) -> Iterator[list[str]]:
     # The blank line added at the end is a row of its own unless a quotation mark is still open.
     lines = itertools.chain(lines, ["\n"])
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     number, row = 0, []
-    try:
-        for row in reader:
-            number += 1
-            yield row
-    except csv.Error as cause:
-        if whole:
-            raise LimitError(
-                f"{name}, row {number + 1}: {cause}; a quotation mark may never be closed"
-            ) from None
+    for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
+        number += 1
+        yield row
     if row and whole:
         raise DataError(f"{name}, row {number}: a quotation mark opens here and is never closed")
 
@@ -111,28 +142,31 @@ def _workbook(name: str, content: bytes, expected: Expected, sheet: str | None) 
     import openpyxl  # a fifth of a second that text files need not pay
 
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), zipfile.ZipFile(io.BytesIO(content)) as parts:
             warnings.filterwarnings("ignore", module="openpyxl")  # about styles that it skips
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            with closing(book):
-                page = _choose_sheet(name, book.worksheets, sheet, expected)
-                grid = Grid(name, _sheet_rows(page, cache(lambda: _formulas(content, page.title))))
+            page = _choose_sheet(name, book.worksheets, sheet, expected)
+            # Only the slow way of loading tells of formulas and of hidden rows.
+            whole = cache(lambda: openpyxl.load_workbook(io.BytesIO(content))[page.title])
+            table = Grid(name, _rows(page, lambda at: whole()[at].value)).table(expected)
+            hides = any(re.search(b'hidden="[1t]', parts.read(one)) for one in parts.namelist())
+            hidden = [at for at in table.rows.index if hides and whole().row_dimensions[at].hidden]
     except MentaleseError:
         raise
     except Exception as cause:  # a damaged workbook raises whatever its zip or XML reader does
         raise DataError(f"{name} is not readable as an .xlsx workbook: {cause}") from None
-    table = grid.table(expected)
-    if len(book.worksheets) > 1:
-        others = listed([other.title for other in book.worksheets if other is not page])
+    if others := listed([other.title for other in book.worksheets if other is not page]):
         table.notes.append(f"Read from the sheet {quoted(page.title)}, and not from {others}.")
+    if hidden:
+        table.notes.append(f"Hidden rows are read too: {len(hidden):,}, from row {hidden[0]} on.")
     return table
 
 
 def _choose_sheet(name: str, pages: list[Any], sheet: str | None, expected: Expected) -> Any:
+    by_title = {folded(page.title): page for page in pages}
+    if (title := expected.sheet if sheet is None else folded(str(sheet))) in by_title:
+        return by_title[title]
     if sheet is not None:
-        for page in pages:
-            if folded(page.title) == folded(str(sheet)):
-                return page
         titles = listed([page.title for page in pages])
         raise DataError(f"{name} has no sheet named {sheet!r}; its sheets are {titles}")
     heads = [(page, _head(page)) for page in pages]
@@ -142,38 +176,27 @@ def _choose_sheet(name: str, pages: list[Any], sheet: str | None, expected: Expe
         if any(expected.header(row) or any(map(expected.data, row)) for row in head)
     ] or [page for page, head in heads if head]
     if len(chosen) > 1:
-        titles = listed([page.title for page in chosen])
-        raise DataError(f"{name} has the sheets {titles}; choose one with {option('sheet')}")
+        how = f"name one {expected.sheet!r}" if expected.sheet else f"choose with {option('sheet')}"
+        raise DataError(f"{name} has the sheets {listed([page.title for page in chosen])}; {how}")
     return (chosen or pages)[0]
 
 
 def _head(page: Any) -> list[list[str]]:
-    rows = ([text_of(cell) for cell in row] for row in _sheet_rows(page, dict))
+    rows = ([text_of(cell) for cell in row] for row in _rows(page, lambda _: None))
     return list(itertools.islice(filter(any, rows), HEAD_ROWS))
 
 
-def _sheet_rows(page: Any, formulas: Callable[[], dict[str, str]]) -> Iterator[list[Cell]]:
+def _rows(page: Any, formula: Callable[[str], object]) -> Iterator[list[Cell]]:
     page.reset_dimensions()  # some programs record a wrong size, which would cut rows off
-    for row in page.iter_rows():
-        yield [_shown(cell, formulas) for cell in row]
+    return ([_shown(cell, formula) for cell in row] for row in page.iter_rows())
 
 
-def _formulas(content: bytes, sheet: str) -> dict[str, str]:
-    import openpyxl
-
-    with closing(openpyxl.load_workbook(io.BytesIO(content), read_only=True)) as book:
-        page = book[sheet]
-        page.reset_dimensions()
-        cells = (cell for row in page.iter_rows() for cell in row)
-        return {cell.coordinate: str(cell.value) for cell in cells if cell.data_type == "f"}
-
-
-def _shown(cell: Any, formulas: Callable[[], dict[str, str]]) -> Cell:
+def _shown(cell: Any, formula: Callable[[str], object]) -> Cell:
     """A cell's value, with the leading zeros that a format such as 00000000 shows."""
     if cell.value is None:
         # A formula that was never worked out has no value; its text keeps it from passing as empty.
         unworked = cell.data_type == "n" and hasattr(cell, "coordinate")
-        return formulas().get(cell.coordinate, "") if unworked else ""
+        return str(formula(cell.coordinate) or "") if unworked else ""
     value = to_cell(cell.value)
     if isinstance(value, Number) and re.fullmatch("00+", cell.number_format):
         return Number(value.text.zfill(len(cell.number_format)))

@@ -1,12 +1,14 @@
 """The cells of a file before its header is known, and the table under that header."""
 
 import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from mentalese.flags import AS_WRITTEN, option
 from mentalese.grammar.arrays import Ints
 from mentalese.grammar.errors import DataError, quoted
 from mentalese.readers.table import Cell, Table, numbered, text_of
@@ -22,6 +24,13 @@ class Expected:
 
     header: Callable[[list[str]], int]  # how many known names a row holds; 0 if it is no header
     data: Callable[[str], bool]  # whether a cell holds an observation
+    sheet: str | None = None  # the sheet to read, where no option names a sheet or an encoding
+
+
+def _counts_up(texts: list[str], least: int) -> bool:
+    """Whether they are the numbers from 0 or from 1, and at least so many."""
+    runs = [[str(begin + at) for at in range(len(texts))] for begin in (0, 1)]
+    return len(texts) >= least and texts in runs
 
 
 class Grid:
@@ -40,13 +49,14 @@ class Grid:
         flat = itertools.chain.from_iterable(batches(iter(rows)))
         self.cells, codes = numbered(itertools.chain([""], flat))  # so that an empty cell is 0
         self._codes = codes[1:]
-        ends = np.cumsum(lengths, dtype=np.int64)
-        starts = ends - np.array(lengths, dtype=np.int64)
+        bounds = np.cumsum([0, *lengths])
+        starts, ends = bounds[:-1], bounds[1:]
         self._filled = np.array([bool(text_of(cell)) for cell in self.cells])
         filled = np.concatenate([[-1], np.flatnonzero(self._filled[self._codes])])
         widths = filled[np.searchsorted(filled, ends) - 1] + 1 - starts
         kept = np.flatnonzero(widths > 0)
         self.numbers, self._starts, self.widths = kept + 1, starts[kept], widths[kept]
+        self._head = [self.row(at) for at in range(min(len(self), HEAD_ROWS))]
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -63,14 +73,13 @@ class Grid:
 
         def rank(at: int) -> tuple[int, bool]:
             # A title may mention a column's name, but is seldom as wide as the row below it.
-            fits = self.widths[at] == self.widths[min(at + 1, len(self) - 1)]
+            fits = self.widths[at] >= self.widths[min(at + 1, len(self) - 1)]
             return expected.header(self.row(at)), bool(fits)
 
-        ranks = [rank(at) for at in range(min(len(self), HEAD_ROWS))]
-        if not ranks:
+        if not self._head:
             return 0, 0
-        best = self.row(ranks.index(max(ranks)))
-        return max(ranks)[0], next(at for at in range(len(ranks)) if self.row(at) == best)
+        best = self._head[max(range(len(self._head)), key=rank)]
+        return expected.header(best), self._head.index(best)
 
     def table(self, expected: Expected) -> Table:
         if not len(self):
@@ -81,7 +90,7 @@ class Grid:
         names = self.row(header)
         if header + 1 == len(self):
             raise DataError(f"{self.name} holds a header and no data")
-        table = self._under(header, names)
+        table = self._under(header)
         self._skip_title(table, header, expected)
         spills = self.widths[header + 1 :].max() > len(names)
         if spills and self._margin(header) == len(names) - 1:
@@ -95,21 +104,39 @@ class Grid:
             )
         return table
 
-    def _under(self, header: int, names: list[str]) -> Table:
+    def _under(self, header: int) -> Table:
+        names = self.row(header)
         return Table(self.name, names, self._columns(range(len(names)), header + 1))
 
     def _without_header(self, expected: Expected) -> Table:
         """Whole rows if the file begins with data, or else the likeliest names, to report."""
-        head = [self.row(at) for at in range(min(len(self), HEAD_ROWS))]
+        head = self._head
         first = next((at for at, row in enumerate(head) if not row[0].startswith(_REMARKS)), 0)
+        corner, *names = head[first]
+        if corner in ("", "Unnamed: 0") and _counts_up(names, 2) and self._margin(first) == 0:
+            return self._under(first)  # pandas' numbered columns, beside its index
         if not any(map(expected.data, head[first])):
             header = int(self.widths[:HEAD_ROWS].argmax())
             if any(map(expected.data, head[header])):
                 header = max(header - 1, 0)
             if self.widths[header] > 1:
-                return self._under(header, head[header])
+                return self._under(header)
         table = Table(self.name, [], self._joined(first))
         self._note_title(table, first)
+        # The numbers of its columns or rows would pass for points.
+        top, *rest = rows = [
+            re.split("[,;]", text_of(row)) for row in table.rows.iloc[:HEAD_ROWS, 0]
+        ]
+        if rest and (_counts_up(top, 4) or top == ["0"]):
+            table.warnings.append(
+                f"{table.where(0)} is read as a sequence; if it numbers the columns, give "
+                f"{option('point_columns', f'{top[0]}:{top[-1]}')}; {AS_WRITTEN}"
+            )
+        if _counts_up([row[0] for row in rows], 4):
+            table.warnings.append(
+                f"{self.name}: the first column is read as points; if it numbers the rows, add a "
+                f"header; {AS_WRITTEN}"
+            )
         return table
 
     def _skip_title(self, table: Table, header: int, expected: Expected) -> None:

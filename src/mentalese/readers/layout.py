@@ -1,11 +1,13 @@
 """Which shape a table has, and which column plays which part."""
 
+import difflib
+import itertools
 import re
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal
 
-from mentalese.flags import option
+from mentalese.flags import column_option, option
 from mentalese.grammar.errors import DataError, listed, quoted
 from mentalese.grammar.sequences.points import check_length
 from mentalese.readers.table import Table, folded
@@ -13,18 +15,19 @@ from mentalese.readers.table import Table, folded
 Shape = Literal["a sequence a row", "a point a column", "a click a row", "next-point data"]
 
 LABELS = ("subject", "group", "pattern")
+IF_GUESSES = f"if each row is a guess after some points shown, give {option('prefix_column')}"
 
 _NEEDED: dict[Shape, tuple[str, ...]] = {
     "a sequence a row": ("sequence",),
     "a point a column": (),
-    "a click a row": ("position", "response"),
+    "a click a row": ("response", "position"),
     "next-point data": ("prefix", "response"),
 }
-_EXTRAS = (*LABELS, "count", "length", "start")
-_STANDARD = {"sequence", "trial", "position", "response", "prefix", *_EXTRAS}
+EXTRAS = ("start", "length", "count", *LABELS)
+_STANDARD = {"sequence", "trial", "position", "response", "prefix", *EXTRAS}
 _NUMBERED = re.compile(r"(|p|pt|point|pos|position|c|click|r|resp|response)[ _.]?([0-9]{1,3})")
 _ENDS_IN_NUMBER = re.compile(r"(.*?)([0-9]{1,3})")
-_LIKE_COUNT = ("counts", "n", "freq", "frequency")
+_ALSO_CALLED = {"count": ("n", "freq", "frequency"), "subject": ("subj",)}
 
 
 @dataclass(frozen=True)
@@ -64,24 +67,30 @@ class NamedColumns:
             check_length(len(points))
         elif shape == "a sequence a row" and len(table.names) == 1:
             roles.setdefault("sequence", 0)
-        wanted = (*_NEEDED[shape], *_EXTRAS, *(["trial"] if shape == "a click a row" else []))
+        wanted = (*_NEEDED[shape], *EXTRAS, *(["trial"] if shape == "a click a row" else []))
         if idle := [role for role in roles if role not in wanted]:
-            raise DataError(
-                f"{table.name} is read as {shape}: {_option(idle[0])} has no use; leave it out"
-            )
-        taken = [*points, *(at for role, at in roles.items() if role not in _EXTRAS)]
+            raise DataError(f"{table.name}, as {shape}: {column_option(idle[0])} has no use")
+        taken = [*points, *(at for role, at in roles.items() if role not in EXTRAS)]
         for role in wanted:
             at = None if role in self.named or role == "start" else table.find(role)
             if at is not None and at not in taken:
                 roles.setdefault(role, at)
+            if role == "position" and role not in roles:
+                whole = option("sequence_column", table.names[roles["response"]])
+                raise DataError(
+                    f"{table.name} has responses, but no prefixes or positions; {IF_GUESSES}; if a "
+                    f"click, {column_option(role)}; if a sequence, {whole}; {table.contents()}"
+                )
             if role in _NEEDED[shape] and role not in roles:
                 raise DataError(
                     f"{table.name}: {shape} needs a column of {role}s; name it with "
-                    f"{_option(role)}; {table.contents()}"
+                    f"{column_option(role)}; {table.contents()}"
                 )
         if twice := [table.names[at] for at in taken if taken.count(at) > 1]:
             raise DataError(f"{table.name}: column {quoted(twice[0])} is named twice")
-        self._report_unused(table, {*points, *roles.values()}, roles)
+        # A prefix that went unseen would turn guesses into whole sequences.
+        sought = (*wanted, "prefix") if shape == "a click a row" else wanted
+        _note_unused(table, roles, points, [role for role in sought if role not in self.named])
         return Layout(shape, roles, points)
 
     def _shape(self, table: Table, named: dict[str, int]) -> Shape:
@@ -105,47 +114,45 @@ class NamedColumns:
         if numbered := _families(table.names):
             found["a point a column"] = table.names[next(iter(numbered.values()))[0][1]]
         ways = (
-            f"name the column of whole sequences with {_option('sequence')}, the column of single "
-            f"clicks with {_option('response')}, or a column for each point with "
-            f"{option('point_columns')}"
+            f"name the column of whole sequences with {option('sequence_column')}, that of single "
+            f"clicks with {option('response_column')}, or a column for each point with "
+            f"{option('point_columns')}; {IF_GUESSES}"
         )
         if len(found) > 1:
             both = " or in ".join(map(quoted, found.values()))
             raise DataError(f"{table.name}: what people did could be in {both}; {ways}")
         if has("prefix") and not found:
             return clicks
-        if "a click a row" in found and not has("position"):
-            raise DataError(
-                f"{table.name} has responses, but no positions or prefixes; if each response is a "
-                f"whole sequence, give {option('sequence_column', 'response')}; otherwise give "
-                f"{_option('position')} or {_option('prefix')}; {table.contents()}"
-            )
         if not found and len(table.names) > 1:
             raise DataError(f"{table.name} has no column 'sequence'; {table.contents()}; {ways}")
         return next(iter(found), "a sequence a row")
 
-    def _report_unused(self, table: Table, used: set[int], roles: dict[str, int]) -> None:
-        unused = [name for at, name in enumerate(table.names) if name and at not in used]
-        if "start" in roles:
-            column = quoted(table.names[roles["start"]])
-            table.notes.append(f"Each trial's programs start from its point in {column}.")
-        if unused:
-            table.notes.append(f"Columns not used: {listed(unused)}.")
-        for at, name in enumerate(table.names):
-            if not name and at not in used and any(table.column(at).texts):
-                table.notes.append(f"Column {at + 1} has no name, and is not used.")
-        for role, lookalikes in (("start", ("start",)), ("count", _LIKE_COUNT)):
-            for name in unused:
-                if name.casefold() in lookalikes and role not in (*self.named, *roles):
-                    table.warnings.append(
-                        f"{table.name}: the column {quoted(name)} is not used; if it holds each "
-                        f"row's {role}, give {option(f'{role}_column', name)}, and if not, "
-                        f"{option(f'{role}_column', '')}"
-                    )
+
+def _note_unused(table: Table, roles: dict[str, int], points: list[int], sought: list[str]) -> None:
+    idle = [at for at in range(len(table.names)) if at not in (*points, *roles.values())]
+    unused = [table.names[at] for at in idle if table.names[at]]
+    if "start" in roles:
+        column = quoted(table.names[roles["start"]])
+        table.notes.append(f"Each trial's programs start from its point in {column}.")
+    if unused:
+        table.notes.append(f"Columns not used: {listed(unused)}.")
+    for at in idle:
+        if not table.names[at] and any(table.column(at).texts):
+            table.notes.append(f"Column {at + 1} has no name, and is not used.")
+    for role, name in itertools.product(sought, unused):
+        if role not in roles and _resembles(name, role):
+            how = f"give {column_option(role, name)}, and if not, {column_option(role, '')}"
+            table.warnings.append(
+                f"{table.name}: the column {quoted(name)} is not used; if it holds each row's "
+                f"{role}, {'name it pattern' if role == 'pattern' else how}"
+            )
 
 
-def _option(role: str) -> str:
-    return option(f"{role}_column")
+def _resembles(name: str, role: str) -> bool:
+    """As `Subjects`, `subject_id` and `lenght` do, but `country` does not resemble `count`."""
+    stem = re.sub(r"[\W_]|(id|no|nr|number|name)$", "", folded(name))
+    close = difflib.SequenceMatcher(None, stem, role).ratio() >= 0.85
+    return close or sorted(stem) == sorted(role) or stem in _ALSO_CALLED.get(role, ())
 
 
 def _span(table: Table, name: str) -> range:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from mentalese.flags import option
-from mentalese.grammar.errors import DataError, warn, whole_number
+from mentalese.grammar.errors import DataError, DataLimitError, warn, whole_number
 from mentalese.grammar.limits import MAX_LENGTH
 from mentalese.grammar.sequences import language_file
 from mentalese.grammar.sequences.alphabet import Alphabet, AlphabetLike
@@ -17,13 +17,13 @@ from mentalese.model.data.on_points import Clicks, Sequences
 from mentalese.readers.file_formats import ENCODING
 from mentalese.readers.grid import Expected
 from mentalese.readers.layout import NamedColumns
+from mentalese.readers.row_filter import Where, keep_rows
 from mentalese.readers.shapes import Reader
 from mentalese.readers.sources import to_table
-from mentalese.readers.table import unprotected
+from mentalese.readers.table import unwrapped
 
-Source: TypeAlias = (
-    str | os.PathLike[str] | pd.DataFrame | Iterable[PointsLike] | Sequences | Clicks
-)
+_Item: TypeAlias = PointsLike | os.PathLike[str]
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Iterable[_Item] | Sequences | Clicks
 
 
 def read(
@@ -46,8 +46,9 @@ def read(
     encoding: str = ENCODING,
     pad_to: int | None = None,
     as_written: bool = False,
+    where: Where | None = None,
 ) -> Sequences | Clicks:
-    """Data from a CSV, TSV, xlsx or text file, a DataFrame, a list, or sequences typed out.
+    """Data from CSV, TSV, xlsx, JSON or text files, a DataFrame, a list, or sequences typed out.
 
     A table holds a sequence a row, a point a column, a click a row, or prefixes and responses.
     Columns with the standard names are found in any letter case; the `*_column` arguments name
@@ -56,13 +57,11 @@ def read(
     Parameters
     ----------
     source : str, path, DataFrame or list
-        The data.
+        The data. A folder, a glob or a list of paths gives a file for each subject.
     language : Language, str or path
         A language, the name of a built-in one (`geo`, `geo+adhoc`, `binary`), or a TOML file.
     alphabet : str or list of str, optional
         Your symbols in the order of the points, as `"12345678"`, `"OB"` or `"left,right"`.
-    start_column : str, optional
-        The column with the point that each trial's programs run from.
     sequence_column, point_columns : str, optional
         The column of whole sequences; or those of a point each: a list, `"p1,p2"` or `"p1:p8"`.
     subject_column, group_column : str, optional
@@ -71,14 +70,16 @@ def read(
         With a click a row: the columns that name the trial, and the click's place in it.
     response_column, prefix_column : str, optional
         The columns with the point clicked, and with the points shown before a guess.
-    count_column, length_column : str, optional
-        The columns with how many trials a row stands for, and how long the whole sequence is.
+    start_column, count_column, length_column : str, optional
+        The columns with a row's start point, its number of trials, and its sequence's length.
     sheet, encoding : str, optional
         The sheet of a workbook; the encoding of a text file that is not UTF-8.
     pad_to : int, optional
         Restore the leading zeros that a spreadsheet dropped, up to this length.
     as_written : bool
         The data are right: skip the checks for lost digits and clicks.
+    where : dict, str or list of str, optional
+        The rows to keep: `{"block": [1, 2]}`, `"task=recall"`, or `"keys!="` for those with keys.
 
     Returns
     -------
@@ -90,48 +91,35 @@ def read(
     >>> list(mt.read(["OBOB", "OOBB"], "binary", alphabet="OB"))
     ['0101', '0011']
     """
-    by_role = {
-        "start": start_column,
-        "sequence": sequence_column,
-        "subject": subject_column,
-        "group": group_column,
-        "trial": trial_column,
-        "position": position_column,
-        "response": response_column,
-        "prefix": prefix_column,
-        "count": count_column,
-        "length": length_column,
-    }
+    given = dict(locals())  # the arguments, by name
+    named = {k.removesuffix("_column"): v for k, v in given.items() if k.endswith("_column")}
     if isinstance(point_columns, str):
         point_columns = point_columns.split(",")
     columns = NamedColumns(
-        {role: str(name).strip() for role, name in by_role.items() if name is not None},
+        {role: str(name).strip() for role, name in named.items() if name is not None},
         [] if point_columns is None else [str(name).strip() for name in point_columns],
     )
     if isinstance(source, Sequences | Clicks):
-        others = {
-            "alphabet": alphabet is not None,
-            "point_columns": point_columns is not None,
-            "sheet": sheet is not None,
-            "encoding": encoding != ENCODING,
-            "pad_to": pad_to is not None,
-            "as_written": as_written,
-        }
-        given = [f"{role}_column" for role in columns.named] + [k for k in others if others[k]]
-        if given:
-            raise DataError(f"{source.name} has been read already; leave out {option(given[0])}")
+        defaults = read.__kwdefaults__ or {}
+        if idle := [name for name in defaults if repr(given[name]) != repr(defaults[name])]:
+            raise DataError(f"{source.name} has been read already; leave out {option(idle[0])}")
         return source
     symbols = Alphabet(alphabet, language_file.language(language).points)
     if pad_to is not None:
-        pad_to = whole_number(option("pad_to"), pad_to, 1, MAX_LENGTH, DataError)
-    expected = Expected(columns.score, lambda text: symbols.reads(unprotected(text)))
+        pad_to = whole_number(option("pad_to"), pad_to, 1, MAX_LENGTH, DataError, DataLimitError)
+    expected = Expected(columns.score, lambda text: symbols.reads(unwrapped(text)))
     table = to_table(source, symbols, expected, sheet, encoding)
+    if where:
+        keep_rows(table, where)
+    if len(table.names) > 1:
+        table.advice = f"; to pass over rows that are no trials, give {option('where')}"
     if not symbols.is_default:
         table.notes.append(f"The alphabet {symbols} stands for the points 0 to {len(symbols) - 1}.")
     if as_written:
+        table.as_written, table.warnings = True, []
         table.notes.append("Read as written, on request, with no check for lost digits or clicks.")
     layout = columns.layout(table)
-    frame = Reader(table, layout, symbols, pad_to, as_written).frame()
+    frame = Reader(table, layout, symbols, pad_to).frame()
     kind = Clicks if layout.shape == "next-point data" else Sequences
     notes = (*table.notes, *(f"{warning}." for warning in table.warnings))
     data = kind(frame, table.name, notes, alphabet=None if symbols.is_default else symbols.symbols)

@@ -11,7 +11,7 @@ from mentalese.grammar.arrays import Flags, Ints
 from mentalese.grammar.errors import DataError, quoted
 from mentalese.grammar.sequences.alphabet import Alphabet
 from mentalese.grammar.sequences.points import DIGITS
-from mentalese.readers.table import Column, first, unprotected
+from mentalese.readers.table import Column, first, unwrapped
 
 _KEPT_DIGITS = 15
 _RESTORE = "go back to the original data, and import the column as text"
@@ -43,7 +43,7 @@ class SequenceCells:
                 if match := _DECIMAL.fullmatch(text):
                     written[at], numeric[at] = match[1], True
                 else:
-                    written[at] = unprotected(text)
+                    written[at] = unwrapped(text)
         self.plain: Flags = np.array([text.isdecimal() for text in written], dtype=bool)
         self.zero_led = self.plain & [len(text) > 1 and text[0] == "0" for text in written]
         if pad_to is not None:
@@ -52,17 +52,16 @@ class SequenceCells:
 
         def parse(text: str) -> str:
             try:
-                return alphabet.digits(text) if text or not prefixes else ""
+                empty = text in ("", "[]") and prefixes and not alphabet.reads(text)
+                return "" if empty else alphabet.digits(text)
             except DataError as error:
                 raise DataError(_explain(text, error, column)) from None
 
         self.digits = replace(column, texts=written).parse(parse)
         if alphabet.is_default and len(alphabet) > 10:
             _read_tens(column, written, self.digits, alphabet)
+        self.by_row = pd.Series(np.array(self.digits, dtype=object)[column.codes])
         self.lengths: Ints = np.fromiter(map(len, self.digits), dtype=np.int64)
-
-    def by_row(self) -> pd.Series:
-        return pd.Series(np.array(self.digits, dtype=object)[self.column.codes])
 
     def check_rounding(self) -> None:
         """A spreadsheet keeps 15 digits of a number, and turns the rest into zeros."""

@@ -14,7 +14,7 @@ from mentalese.grammar.sequences.alphabet import Alphabet
 from mentalese.grammar.sequences.points import DIGITS
 from mentalese.readers import evidence
 from mentalese.readers.click_rows import Trials
-from mentalese.readers.layout import LABELS, Layout
+from mentalese.readers.layout import EXTRAS, IF_GUESSES, LABELS, Layout
 from mentalese.readers.sequence_cells import SequenceCells
 from mentalese.readers.table import Column, Table, first
 from mentalese.readers.typed_columns import MISSING, to_labels, to_numbers, to_points
@@ -26,7 +26,6 @@ class Reader:
     layout: Layout
     alphabet: Alphabet
     pad_to: int | None
-    as_written: bool
 
     def frame(self) -> pd.DataFrame:
         shape = self.layout.shape
@@ -42,19 +41,13 @@ class Reader:
             "next-point data": self._next_points,
         }[shape]()
 
-    @property
-    def _checks_damage(self) -> bool:
-        return not (self.as_written or self.table.typed)
-
     def _column(self, role: str) -> Column:
         return self.table.column(self.layout.roles[role])
 
     def _extras(self) -> pd.DataFrame:
         """Each row's start, length, count and labels, where the table has them."""
         extras = pd.DataFrame(index=pd.RangeIndex(len(self.table.rows)))
-        for role in ("start", "length", "count", *LABELS):
-            if role not in self.layout.roles:
-                continue
+        for role in [role for role in EXTRAS if role in self.layout.roles]:
             if role in LABELS:
                 extras[role] = to_labels(self._column(role), role)
             elif role == "start":
@@ -66,7 +59,7 @@ class Reader:
     def _cells(self, role: str) -> SequenceCells:
         column = self._column(role)
         cells = SequenceCells(column, self.alphabet, self.pad_to, prefixes=role == "prefix")
-        if self._checks_damage:
+        if self.table.may_be_damaged:
             cells.check_rounding()
             cells.check_tens()
         return cells
@@ -74,12 +67,10 @@ class Reader:
     def _sequence_rows(self) -> pd.DataFrame:
         cells = self._cells("sequence")
         extras = self._extras()
-        if self._checks_damage and self.pad_to is None and "length" not in extras:
+        if self.table.may_be_damaged and self.pad_to is None and "length" not in extras:
             cells.check_zeros()
-        if self._checks_damage and not self.table.names:
-            evidence.check_row_and_column_numbers(cells.column, self.alphabet)
         lengths = cells.lengths[cells.column.codes]
-        return self._sequences(cells.by_row(), lengths, extras, self.table.where)
+        return self._sequences(cells.by_row, lengths, extras, self.table.where)
 
     def _point_columns(self) -> pd.DataFrame:
         columns = [self.table.column(at) for at in self.layout.points]
@@ -92,6 +83,7 @@ class Reader:
             row, at = np.argwhere(holes)[0]
             raise DataError(
                 f"{columns[at].at_row(row)}: the click is missing; fill it in, or remove the row"
+                + self.table.advice
             )
         texts = _texts(points[given], lengths)
         return self._sequences(texts, lengths, self._extras(), self.table.where)
@@ -101,10 +93,9 @@ class Reader:
         positions = to_numbers(self._column("position"))
         extras = self._extras()
         trials = Trials(self.table, self.layout.roles, extras)
-        points, lengths = trials.arrange(positions, responses, self.as_written)
-        rows = trials.first_rows
+        points, lengths = trials.arrange(positions, responses)
+        rows, texts = trials.first_rows, _texts(points, lengths)
         extras = extras.iloc[rows].reset_index(drop=True)
-        texts = _texts(points, lengths)
         return self._sequences(texts, lengths, extras, lambda at: trials.where(rows[at]))
 
     def _sequences(
@@ -121,21 +112,21 @@ class Reader:
                     f"as {stated[at]}{cause}; if that column means something else, give "
                     f"{option('length_column', '')}"
                 )
-        elif self._checks_damage and (odd := evidence.odd_length(lengths, where)):
+        elif self.table.may_be_damaged and (odd := evidence.odd_length(lengths, where)):
             message, lacks_one = odd
             if lacks_one and not in_cells:
                 raise DataError(message)
             self.table.warnings.append(message)
-        if self._checks_damage and lengths.max() == 1 and len(lengths) > 1:
+        if self.table.may_be_damaged and lengths.max() == 1 and len(lengths) > 1:
             raise DataError(
                 f"{where(0)} and all after it: each sequence is a single point; if the points go "
                 f"on in other columns, name each and give {option('point_columns')}; if in other "
                 f"rows, give {option('response_column')} and {option('position_column')}; "
-                f"{AS_WRITTEN}"
+                f"{IF_GUESSES}; {AS_WRITTEN}"
             )
         if lengths.min() < lengths.max():
             self.table.notes.append(f"Sequences have {lengths.min()} to {lengths.max()} points.")
-        if not self.as_written:
+        if not self.table.as_written:
             evidence.check_numbering(self.table, texts, self.alphabet)
         extras.insert(0, "sequence", texts)
         return extras
@@ -144,7 +135,7 @@ class Reader:
         cells = self._cells("prefix")
         responses = to_points(self._column("response"), self.alphabet)
         frame = self._extras()
-        frame.insert(0, "prefix", cells.by_row())
+        frame.insert(0, "prefix", cells.by_row)
         frame.insert(1, "response", responses)
         needed = cells.lengths[cells.column.codes] + 1
         horizons = frame["length"].to_numpy() if "length" in frame else needed
@@ -159,7 +150,7 @@ class Reader:
                 f"{self.table.where(row)}: a sequence of {horizons[row]} points is past the limit "
                 f"of {MAX_LENGTH}"
             )
-        if self._checks_damage:
+        if self.table.may_be_damaged:
             clicked = [DIGITS[point] for point in np.unique(responses)]
             evidence.check_numbering(self.table, [*clicked, *cells.digits], self.alphabet)
             if self.pad_to is None:

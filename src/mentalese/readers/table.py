@@ -23,6 +23,9 @@ T = TypeVar("T")
 
 # The two ways to make a spreadsheet keep a cell as text.
 _PROTECTED = re.compile(r"""="(.*)"|'(.+?)'?""")
+_LIST = re.compile(r"(?:\[|c?\()(.*)[\])]")
+_WRAPPED_ITEM = re.compile(r"""'(.*?)'|"(.*?)"|np\.\w+\('?(.*?)'?\)""")
+_ESCAPE = re.compile(r"\\u([0-9a-cA-CefEF][0-9a-fA-F]{3})")
 
 
 @dataclass(frozen=True)
@@ -41,12 +44,16 @@ def to_cell(value: Any) -> Cell:
         return value
     if isinstance(value, tuple | list | range) or np.ndim(value):
         # Brackets keep a lone (10,) from being read as the points 1 and 0.
-        points = [str(point) if type(point) is int else text_of(to_cell(point)) for point in value]
+        items = value.tolist() if isinstance(value, np.ndarray) else value
+        points = [str(point) if type(point) is int else text_of(to_cell(point)) for point in items]
         return f"[{','.join(points)}]" if points else ""
     if pd.isna(value):
         return ""
     if isinstance(value, float | np.floating):
-        return _float_cell(value)
+        # A whole number, if the float is small enough to hold every digit of it.
+        if abs(float(value)) < 2 / np.finfo(type(value)).eps and value % 1 == 0:
+            return Number(str(int(value)))
+        return np.format_float_scientific(value) if abs(float(value)) > 1e7 else str(value)
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
         return Number(str(value))
     if isinstance(value, datetime.datetime):
@@ -54,19 +61,17 @@ def to_cell(value: Any) -> Cell:
     return str(value)
 
 
-def _float_cell(value: Any) -> Cell:
-    """A whole number, if the float is small enough to hold every digit of it."""
-    if abs(value) < 2 / np.finfo(type(value)).eps and value % 1 == 0:
-        return Number(str(int(value)))
-    return np.format_float_scientific(value) if abs(value) > 1e7 else str(value)
-
-
 def text_of(cell: Cell) -> str:
     return cell.strip() if isinstance(cell, str) else cell.text
 
 
-def unprotected(text: str) -> str:
-    """`0123` from `'0123` or `="0123"`."""
+def unwrapped(text: str) -> str:
+    """`0123` from `'0123` or `="0123"`, and `[0,1]` from a list of JavaScript, Python or R."""
+    if match := _LIST.fullmatch(text):
+        # JSON may write a quoted symbol with escapes, as in "\\u2190".
+        inner = _ESCAPE.sub(lambda found: chr(int(found[1], 16)), match[1])
+        inner = _WRAPPED_ITEM.sub(lambda item: item[1] or item[2] or item[3] or "", inner)
+        return text if inner == match[1] and text[0] in "[(" else f"[{inner}]"
     match = _PROTECTED.fullmatch(text) if text.startswith(("'", '="')) else None
     return (match[1] or match[2] or "") if match else text
 
@@ -102,8 +107,14 @@ class Table:
     rows: pd.DataFrame  # its index says where each row stands in the source
     unit: str = "row"  # what that index counts
     typed: bool = False  # given in Python or on the command line: no spreadsheet has touched it
+    as_written: bool = False  # the user vouches for it
+    advice: str = ""  # said after the cause when a row cannot be read
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def may_be_damaged(self) -> bool:
+        return not (self.as_written or self.typed)
 
     def place(self, row: int) -> str:
         return f"{self.unit} {self.rows.index[row : row + 1].tolist()[0]}"
@@ -132,24 +143,14 @@ class Table:
 
     def column(self, at: int) -> Column:
         column = self.rows.iloc[:, at]
-        if column.dtype == object:
-            values, codes = numbered(map(_hashable, column.tolist()))
+        if column.dtype == object or isinstance(column.dtype, pd.StringDtype):
+            cells, codes = numbered(map(to_cell, column.tolist()))
         else:
             codes, values = pd.factorize(column.array, use_na_sentinel=False)
-        cells = [to_cell(value) for value in values]
+            cells = [to_cell(value) for value in values]
         numeric = np.array([type(cell) is Number for cell in cells], dtype=bool)
         name = self.names[at] if self.names else ""
         return Column(self, name, [text_of(cell) for cell in cells], numeric, codes)
-
-
-def _hashable(value: Any) -> Hashable:
-    value = value.tolist() if isinstance(value, np.ndarray) else value
-    value = tuple(value) if isinstance(value, list) else value
-    try:
-        hash(value)
-    except TypeError as cause:
-        raise DataError(f"a sequence must be text or a flat list of points: {cause}") from None
-    return value
 
 
 @dataclass
@@ -177,6 +178,7 @@ class Column:
                 parsed.append(parser(text))
         except MentaleseError as error:
             repeated = self.name and self.texts[len(parsed)].casefold() == self.name.casefold()
-            cause = "the header is repeated here; delete this row" if repeated else with_flag(error)
+            cause = with_flag(error) + self.table.advice
+            cause = "the header is repeated here; delete this row" if repeated else cause
             raise type(error)(f"{self.where(len(parsed))}: {cause}") from None
         return parsed

@@ -14,7 +14,7 @@ from mentalese.grammar.sequences import language_file
 from mentalese.grammar.sequences.language_file import LanguageLike
 from mentalese.readers.file_formats import ENCODING, open_table
 from mentalese.readers.grid import Expected
-from mentalese.readers.table import Column, first, unprotected
+from mentalese.readers.table import Column, first, unwrapped
 
 ThetaLike: TypeAlias = Theta | pd.DataFrame | str | os.PathLike[str]
 
@@ -23,11 +23,7 @@ _WEIGHT = re.compile(r"\+?(\d+[.,]?\d*|[.,]\d+)([eE](-\d+|\+?\d\d?))?")
 
 
 def read_theta(
-    path: str | os.PathLike[str],
-    language: LanguageLike | None = None,
-    *,
-    sheet: str | None = None,
-    encoding: str = ENCODING,
+    path: str | os.PathLike[str], language: LanguageLike | None = None
 ) -> dict[str, float]:
     """The `mean` of each `production` in a CSV or xlsx file, with `lapse` if the file has it.
 
@@ -37,8 +33,9 @@ def read_theta(
     expected = Expected(
         lambda row: len({name.casefold() for name in row} & {*_COLUMNS}),
         lambda text: bool(_WEIGHT.fullmatch(text)),
+        sheet="summary",
     )
-    table = open_table(Path(os.path.expanduser(path)), expected, sheet, encoding)
+    table = open_table(Path(os.path.expanduser(path)), expected, None, ENCODING)
     productions, means = (table.column(table.require(name)) for name in _COLUMNS)
     valid = None if language is None else language_file.language(language).productions.names
     names, weights = _names(productions, valid), means.parse(_weight)
@@ -63,7 +60,7 @@ def _names(column: Column, valid: tuple[str, ...] | None) -> list[str]:
     signed = []
 
     def parse(text: str) -> str:
-        name = unprotected(text).replace("−", "-")
+        name = unwrapped(text).replace("−", "-")
         if not name:
             raise DataError("the production is missing")
         if name.startswith(("#", "=", "Err:")):
