@@ -1,12 +1,13 @@
-"""Compilation by Numba: cached on disk, and announced when it happens."""
+"""Compilation by Numba: cached on disk where that can be written, and announced when it happens."""
 
 import sys
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
+from numba.core.compiler import Compiler
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
@@ -16,7 +17,7 @@ signed = cast(Callable[[Any], int], np.int64)
 
 def compiled(function: Kernel) -> Kernel:
     """Compile `function` at its first call."""
-    return cast(Kernel, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _jit(function)
 
 
 def in_place(function: Kernel) -> Kernel:
@@ -24,8 +25,7 @@ def in_place(function: Kernel) -> Kernel:
 
     It then counts no references to its arrays, which is most of the cost of a short call.
     """
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
-    return cast(Kernel, numba.njit(**options)(function))
+    return _jit(function, _nrt=False)
 
 
 def interpreted(kernel: Kernel) -> Kernel:
@@ -33,17 +33,20 @@ def interpreted(kernel: Kernel) -> Kernel:
     return cast(Kernel, getattr(kernel, "py_func", kernel))
 
 
-class _Announcer(event.Listener):
-    announced = False
-
-    def on_start(self, compilation: Any) -> None:
-        ours = compilation.data["dispatcher"].py_func.__module__.startswith("mentalese.")
-        if ours and not self.announced:
-            self.announced = True
-            print("mentalese: compiling with Numba; later runs use the cache", file=sys.stderr)
-
-    def on_end(self, compilation: Any) -> None:
-        """Numba requires the method; there is nothing to add."""
+def _jit(function: Kernel, **options: object) -> Kernel:
+    options |= {"nogil": True, "error_model": "numpy", "pipeline_class": _AnnouncingCompiler}
+    try:
+        return cast(Kernel, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # no folder can be written, as in a cluster's container
+        return cast(Kernel, numba.njit(**options)(function))
 
 
-event.register("numba:compile", _Announcer())
+class _AnnouncingCompiler(Compiler):
+    def define_pipelines(self) -> Any:
+        _announce()
+        return super().define_pipelines()
+
+
+@cache
+def _announce() -> None:
+    print("mentalese: compiling with Numba; the result is cached if it can be", file=sys.stderr)

@@ -1,5 +1,6 @@
 """The `mentalese` command."""
 
+import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -47,6 +48,11 @@ def _options(
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: with 2, and the cause on standard error, if the input is bad."""
     told.clear()
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # What is piped is UTF-8, as the readers expect, whatever Windows would choose.
+            encoding = None if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.simplefilter("default", MentaleseWarning)
         warnings.showwarning = _show_warning
