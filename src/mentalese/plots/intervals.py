@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from mentalese.inference.fit import Fit
 
 _WEIGHT = "Weight θ\n(mean, 95% interval)"
+_MOST_NAMED = 40
 _VERDICTS = ("keep", "drop", "undecided")
 
 
@@ -134,7 +135,8 @@ def groups(
     >>> fits = {trial: mt.fit([trial], "binary", **brief) for trial in ("0000", "0101")}
     >>> ax = mt.plots.groups(fits, ["+0", "B"])
     """
-    ax = _side_by_side({name: fit.summary() for name, fit in fits.items()}, productions, ax)
+    tables = {name: fit.summary() for name, fit in fits.items()}
+    ax = _side_by_side(tables, range(len(tables)), productions, ax)
     ax.set(ylabel=_WEIGHT, ylim=(0, None))
     return ax
 
@@ -164,9 +166,9 @@ def differences(
     >>> fits = {trial: mt.fit([trial], "binary", **brief) for trial in ("0000", "0101")}
     >>> ax = mt.plots.differences(mt.differences(fits))
     """
-    pairs = table.groupby(level=["first", "second"], sort=False)
-    tables = {f"{one} − {other}": rows.droplevel([0, 1]) for (one, other), rows in pairs}
-    ax = _side_by_side(tables, productions, ax)
+    pairs = dict(list(table.groupby(level=["first", "second"], sort=False)))
+    tables = {f"{one} − {other}": rows.droplevel([0, 1]) for (one, other), rows in pairs.items()}
+    ax = _side_by_side(tables, _styles_of_pairs(list(pairs)), productions, ax)
     ax.axhline(0, color="#777777", linewidth=0.8, zorder=0)
     ax.set_ylabel("Difference in θ\n(mean, 95% interval)")
     return ax
@@ -199,10 +201,17 @@ def individuals(fit: Fit, production: str, ax: Axes | None = None) -> Axes:
     """
     fit.language.productions.index(production)
     table = fit.individuals().xs(production, level="production").sort_values("mean")
-    ax = _categories(axes(ax), table.index if len(table) <= 40 else [], _WEIGHT)
-    _intervals(ax, range(len(table)), table, 0, "own")
+    x, named = np.arange(len(table)), len(table) <= _MOST_NAMED
+    ax = _categories(axes(ax), table.index if named else [], _WEIGHT)
+    if named:
+        _intervals(ax, x, table, 0, "own")
+    else:
+        low, high = table["low"], table["high"]
+        ax.fill_between(x, low, high, step="mid", color="#C6DFEE", lw=0, label="95% interval")
+        ax.plot(x, table["mean"], ".", color=COLOURS[0], markersize=2.5, label="own")
     ax.axhline(fit.theta[production], color=COLOURS[1], label="shared")
-    ax.set(xlim=(-1, len(table)), xlabel=literal(f"{table.index.name}, by weight of {production}"))
+    people = f"Each {table.index.name} of {len(table):,}"
+    ax.set(xlim=(-1, len(table)), xlabel=literal(f"{people}, by weight of {production}"))
     return legend(ax)
 
 
@@ -240,16 +249,28 @@ def selection(result: Selection[Fit], ax: Axes | None = None) -> Axes:
     return legend(ax)
 
 
+def _styles_of_pairs(pairs: list[tuple[str, str]]) -> Sequence[int]:
+    """Against one reference, a pair looks as its other fit does in `groups`; else like no fit."""
+    names = list(dict.fromkeys(name for pair in pairs for name in pair))
+    for reference in names:
+        if all(reference in pair for pair in pairs):
+            return [names.index(one if other == reference else other) for one, other in pairs]
+    return range(len(names), len(names) + len(pairs))
+
+
 def _side_by_side(
-    tables: Mapping[str, pd.DataFrame], productions: Sequence[str] | None, ax: Axes | None
+    tables: Mapping[str, pd.DataFrame],
+    styles: Sequence[int],
+    productions: Sequence[str] | None,
+    ax: Axes | None,
 ) -> Axes:
     known = list(dict.fromkeys(name for table in tables.values() for name in table.index))
     check_known("production", productions or (), known, ModelError)
     shown = list(productions or known)
     ax = _categories(axes(ax, (7.0, 3.4)), shown, "")
-    for style, (name, table) in enumerate(tables.items()):
-        shift = 0.75 * ((style + 0.5) / len(tables) - 0.5)
-        _intervals(ax, np.arange(len(shown)) + shift, table.reindex(shown), style, name, size=3.2)
+    for at, (name, table) in enumerate(tables.items()):
+        x = np.arange(len(shown)) + 0.75 * ((at + 0.5) / len(tables) - 0.5)
+        _intervals(ax, x, table.reindex(shown), styles[at], name, size=3.2)
     for band in range(1, len(shown), 2):
         ax.axvspan(band - 0.5, band + 0.5, color="#F2F2F2", linewidth=0, zorder=-1)
     return legend(ax)

@@ -1,10 +1,12 @@
 """A language's points on their polygon, and sequences drawn over them."""
 
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch
+from matplotlib.ticker import MaxNLocator
 
 from mentalese.grammar.arrays import Floats
 from mentalese.grammar.sequences.alphabet import Alphabet, AlphabetLike
@@ -13,6 +15,7 @@ from mentalese.grammar.sequences.points import PointsLike
 from mentalese.plots.style import COLOURS, axes, literal
 
 _GREY = "#BBBBBB"
+_MOST_VISITS = 4  # more positions do not fit beside a point
 
 
 def polygon(language: LanguageLike = "geo", ax: Axes | None = None) -> Axes:
@@ -56,6 +59,8 @@ def sequence(
 ) -> Axes:
     """A sequence as arrows, from its filled first point. Outside each point are its positions.
 
+    With two points, or many visits to one, it is drawn as point against position instead.
+
     Parameters
     ----------
     points : str or sequence of int
@@ -78,6 +83,8 @@ def sequence(
     """
     symbols = Alphabet(alphabet, load_language(language).points)
     path, count = symbols.points(points), len(symbols)
+    if count == 2 or max(map(path.count, path)) > _MOST_VISITS:
+        return _timeline(path, symbols, axes(ax, (3.4, min(3.4, 0.8 + 0.45 * count))))
     ax = _points(symbols, axes(ax, (2.6, 2.6)), 13, filled=path[0])
     for origin, target in itertools.pairwise(path):
         if origin != target:
@@ -93,9 +100,18 @@ def sequence(
             )
             ax.add_patch(arrow)
     for point in set(path):
-        turns = ",".join(str(at) for at, visited in enumerate(path, 1) if visited == point)
+        turns = [str(at) for at, visited in enumerate(path, 1) if visited == point]
         x, y = 1.33 * _place(point, count)
-        ax.text(x, y, turns, ha="center", va="center", fontsize="x-small", color=COLOURS[1])
+        ax.text(x, y, ",".join(turns), ha="center", va="center", size="x-small", color=COLOURS[1])
+    return ax
+
+
+def _timeline(path: Sequence[int], symbols: Alphabet, ax: Axes) -> Axes:
+    ax.plot(range(1, len(path) + 1), path, "o-", color=COLOURS[0], markersize=3.5, linewidth=0.8)
+    ax.set_yticks(range(len(symbols)), [literal(symbol) for symbol in symbols.symbols])
+    ax.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
+    ax.set(xlim=(0.5, len(path) + 0.5), ylim=(-0.5, len(symbols) - 0.5), xlabel="Position")
+    ax.set_box_aspect(min(1.0, 0.2 * len(symbols)))
     return ax
 
 

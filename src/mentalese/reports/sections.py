@@ -79,7 +79,7 @@ def observations(page: Page, fit: Fit) -> None:
         page.heading("Responses")
         figure = new_figure(4.6, 3.4)
         plots.calibration(fit.responses(), figure.add_subplot())
-        page.figure(figure, "A dot is one possible response to one thing shown.")
+        page.figure(figure, "Each black dot pools the responses that were predicted alike.")
     if fit.observations.has_programs:
         page.heading("The commonest observations, and their most probable programs")
         page.text("Each program has its share of the observation's weight, at the mean of θ.")
