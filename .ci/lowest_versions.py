@@ -1,0 +1,9 @@
+"""Print the lowest version of each dependency that pyproject.toml allows, as pins for pip."""
+
+import tomllib
+from pathlib import Path
+
+project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))
+for dependency in project["project"]["dependencies"]:
+    name, lowest = dependency.split(",")[0].split(">=")
+    print(f"{name}=={lowest}")
