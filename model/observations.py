@@ -125,7 +125,8 @@ class Observations:
 
     @cached_property
     def trials(self) -> Trials:
-        return Trials(self.forest, self._ratios.explains[self.prepared.row_of_trial, 0])
+        roots = self._ratios.explains[self.prepared.row_of_trial, 0]
+        return Trials(self.forest, roots, self._ratios.successes)
 
     def programs(self, log_theta: Tensor) -> Programs:
         """The distribution of each trial's program, given what the trial showed."""

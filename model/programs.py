@@ -19,6 +19,7 @@ from mentalese.grammar.errors import LimitError, ModelError
 from mentalese.grammar.forest import Forest, Numbering, Weights
 from mentalese.grammar.limits import MAX_ENUMERATED
 from mentalese.model.priors.log_dirichlet import numpy_generator
+from mentalese.model.successes import Successes
 
 _WORD = 62
 
@@ -47,9 +48,10 @@ def log_totals(forest: Forest, log_theta: Tensor) -> Tensor:
 class Trials:
     """Which root of a forest explains each trial. It keeps what does not depend on θ."""
 
-    def __init__(self, forest: Forest, roots: Ints) -> None:
+    def __init__(self, forest: Forest, roots: Ints, successes: Successes | None = None) -> None:
         self.forest = forest
         self.roots = roots
+        self.successes = successes
 
     def __len__(self) -> int:
         return len(self.roots)

@@ -16,6 +16,7 @@ from torch import Tensor
 from mentalese.grammar.arrays import Floats, Ints
 from mentalese.grammar.forest import Forest, Ranking, Weights, separate
 from mentalese.model.programs import log_totals
+from mentalese.model.successes import Successes
 
 # Stands for log 0 inside a log-sum-exp, whose gradient is NaN when every term is -inf.
 _FLOOR = -torch.finfo(torch.float64).max
@@ -26,12 +27,14 @@ class WeightRatios:
     """Each observation has W(`explains`) / W(`given`), or the first alone if there is no second.
 
     Both hold positions among the forest's roots, with a row for each observation. The ratio is
-    averaged over their columns, which are the frames of pooled data.
+    averaged over their columns, which are the frames of pooled data. With `successes`, it is
+    also given that the derivation did not fail.
     """
 
     forest: Forest
     explains: Ints
     given: Ints | None = None
+    successes: Successes | None = None
 
     def log_prob(self, log_theta: Tensor) -> Tensor:
         totals = log_totals(self.forest, log_theta)
@@ -39,6 +42,8 @@ class WeightRatios:
         log_prob = totals.index_select(0, explains)
         if given is not None:
             log_prob = log_prob - totals.index_select(0, given)
+        if self.successes is not None:
+            log_prob = log_prob - self.successes.log_prob(log_theta)
         frames = self.explains.shape[1]
         if frames == 1:
             return log_prob
@@ -56,7 +61,7 @@ class WeightRatios:
         repeated = replace(self.forest, roots=self.forest.roots[roots])
         explains, given = np.split(position.reshape(used.shape), [self.explains.shape[1]], axis=1)
         forest = separate(repeated, whose, int(individual.max()) + 1)
-        return WeightRatios(forest, explains, None if self.given is None else given)
+        return WeightRatios(forest, explains, None if self.given is None else given, self.successes)
 
     def complexities(self) -> Floats:
         """The size of each observation's smallest program."""

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 _NAN = object()
+_TRUTHS = (bool, False), (bool, True)
 _OWN_KEYS = frozenset({int, str})
 
 
@@ -21,6 +22,8 @@ def strict_key(value: Any) -> Hashable:
     kind: Any = type(value)
     if kind is int or kind is str:
         return value
+    if kind is bool:
+        return _TRUTHS[value]
     if kind is float:
         return (value,) if value and value == value else (float, repr(value))
     if (kind is tuple or kind is list) and _OWN_KEYS.issuperset(map(type, value)):

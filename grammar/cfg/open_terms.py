@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -87,6 +87,9 @@ class Tables:
     def _inner(self, rule: Rule, *children: Table) -> Table:
         meaning, scope = self._meanings[rule.name], scope_of(rule.nonterminal)
         column, entries = children[0][0], []
+        if not any(rule.binds) and not isinstance(meaning, Lazy):
+            rows = zip(*(table[1:] for table in children), strict=True)
+            return column, *[_entry(meaning, row) for row in rows]
         for keys, place in self._places_in(column, scope).items():
             arguments = []
             for table, child, names in zip(children, rule.children, rule.binds, strict=True):
@@ -111,12 +114,13 @@ class Tables:
         return table[place]
 
 
-def _entry(meaning: Meaning, arguments: list[Any]) -> object:
+def _entry(meaning: Meaning, arguments: Sequence[Any]) -> object:
     if meaning is IF:
         truth = _entry(bool, arguments[:1])
         return truth if truth is UNKNOWN or truth is UNDEFINED else arguments[1 if truth else 2]
-    if any(argument is UNKNOWN for argument in arguments):
-        return UNKNOWN
+    for argument in arguments:
+        if argument is UNKNOWN:
+            return UNKNOWN
     try:
         value = call(meaning.function if isinstance(meaning, Lazy) else meaning, arguments)
     except MentaleseError:

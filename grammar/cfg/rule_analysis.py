@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mentalese.grammar.arrays import Floats
+from mentalese.grammar.arrays import Flags, Floats
 from mentalese.grammar.cfg.rules import Rule, Rules
 
 
@@ -78,28 +78,43 @@ def silent_cycle(rules: Rules) -> list[str]:
     return []
 
 
-def finishing_weights(rules: Rules, theta: Floats) -> Floats:
-    """The probability that a nonterminal takes each rule and that the derivation then ends.
+def finishing_weights(rules: Rules, weights: Floats) -> Floats:
+    """The probability that a nonterminal takes each rule and that the derivation then ends."""
+    ends = finishing_probabilities(rules, weights, np.zeros(len(rules.by_nonterminal), dtype=bool))
+    return weights * ends[rules.child_table].prod(axis=1)
 
-    `theta` has a weight for each rule. The sums by nonterminal are the least solution of q = f(q),
-    which Newton's method reaches from zero.
+
+def finishing_probabilities(rules: Rules, weights: Floats, certain: Flags) -> Floats:
+    """The probability that a derivation from each nonterminal ends, then 1 for an absent child.
+
+    They are the least solution of q = f(q), which Newton's method reaches from zero. It is taken
+    to be 1 for the `certain` nonterminals, whose rules must have no weight.
     """
-    row = {name: at for at, name in enumerate(rules.by_nonterminal)}
-    parents = [row[rule.nonterminal] for rule in rules]
-    children = [[row[child] for child in rule.children] for rule in rules]
-    ends = np.zeros(len(row))
+    ends = np.append(certain, True).astype(float)
     for _ in range(200):
-        weights: Floats = theta * [ends[below].prod() for below in children]
-        residual = np.bincount(parents, weights) - ends
-        if (np.abs(residual) <= 1e-15 * ends).all():
+        finishing = weights * ends[rules.child_table].prod(axis=1)
+        residual = np.bincount(rules.parents, finishing) + certain - ends[:-1]
+        if (np.abs(residual) <= 1e-14 * ends[:-1]).all():
             break
-        slope = np.zeros((len(row), len(row)))
-        for parent, below, weight in zip(parents, children, theta, strict=True):
-            for at, child in enumerate(below):
-                slope[parent, child] += weight * np.delete(ends[below], at).prod()
-        step = np.linalg.lstsq(np.eye(len(row)) - slope, residual)[0]
-        ends = np.clip(ends + step, 0.0, 1.0)
-    return weights
+        step = solve(np.eye(len(certain)) - finishing_slope(rules, weights, ends), residual)
+        ends[:-1] = np.clip(ends[:-1] + step, 0.0, 1.0)
+    return ends
+
+
+def finishing_slope(rules: Rules, weights: Floats, ends: Floats) -> Floats:
+    """The Jacobian of that f at `ends`."""
+    table = rules.child_table
+    siblings = np.where(np.eye(table.shape[1]), 1.0, ends[table][:, None, :]).prod(axis=2)
+    slope = np.zeros((len(ends) - 1, len(ends)))
+    np.add.at(slope, (rules.parents[:, None], table), weights[:, None] * siblings)
+    return slope[:, :-1]
+
+
+def solve(matrix: Floats, vector: Floats) -> Floats:
+    try:
+        return np.linalg.solve(matrix, vector).astype(float)
+    except np.linalg.LinAlgError:  # as when all of a nonterminal's weight leads back to it
+        return np.linalg.lstsq(matrix, vector)[0].astype(float)
 
 
 def terminating(rules: Rules, log_theta: Floats) -> Floats:

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mentalese.grammar.arrays import Floats
+from mentalese.grammar.arrays import Floats, Ints
 
 VAR = "VAR"
 
@@ -78,6 +78,21 @@ class Rules(tuple[Rule, ...]):
     def log_weights(self, log_theta: Floats) -> Floats:
         """The log weight of each rule."""
         return log_theta[self.positions] + np.array([rule.log_share for rule in self])
+
+    @cached_property
+    def parents(self) -> Ints:
+        """The number of each rule's nonterminal, in the order of `by_nonterminal`."""
+        number = {name: at for at, name in enumerate(self.by_nonterminal)}
+        return np.array([number[rule.nonterminal] for rule in self])
+
+    @cached_property
+    def child_table(self) -> Ints:
+        """The numbers of each rule's children, padded with one past the last nonterminal's."""
+        number = {name: at for at, name in enumerate(self.by_nonterminal)}
+        table = np.full((len(self), max(len(rule.children) for rule in self)), len(number))
+        for row, rule in zip(table, self, strict=True):
+            row[: len(rule.children)] = [number[child] for child in rule.children]
+        return table
 
     @property
     def start(self) -> str:

@@ -96,6 +96,8 @@ def read_conjugate(model: Callable[[], Any]) -> Conjugate:
             float(site["log_prob_sum"]) for name, site in sites.items() if name not in shares.names
         ]
         total = float(probed["fn"].log_total.sum())
+        if successes := probed["fn"].trials.successes:
+            total -= successes.log_total(log_thetas[-1])[0]
         if not np.isfinite(total):
             raise ModelError("under this prior, some trial has no program with any weight")
         extras.append((sum(others) - total, abs(total)))

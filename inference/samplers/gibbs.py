@@ -81,8 +81,16 @@ class Gibbs(MCMCKernel):
         shares = self.conjugate.shares
         if params is not self._sites:
             self._keep(shares.from_sites(params))
-        counts = self._enumerated_counts() if self._enumerates else self._forest_counts()
-        self._keep(shares.draw(shares.concentration + self.conjugate.by_share(counts), self._rng))
+        if self._uses_hamiltonian and self._hamiltonian.adapt(self.log_shares):
+            position = self._hamiltonian.move(self._locate(self.log_shares), self._rng)
+            log_shares, weights = position.log_shares, position.weights
+        else:
+            log_shares, weights = self.log_shares, None
+        counts = self._counts(log_shares, weights)
+        if counts is not None:
+            pseudo_counts = shares.concentration + self.conjugate.by_share(counts)
+            log_shares = shares.draw(pseudo_counts, self._rng)
+        self._keep(log_shares)
         self._sweeps += 1
         if self._sweeps % _CHECK_EVERY == 0:
             check_at(self.conjugate, self._bound, self.log_shares)
@@ -100,12 +108,19 @@ class Gibbs(MCMCKernel):
         self.log_shares = log_shares
         self._sites = self.conjugate.shares.to_sites(log_shares)
 
-    def _forest_counts(self) -> Floats:
-        if self._uses_hamiltonian and self._hamiltonian.adapt(self.log_shares):
-            weights = self._hamiltonian.move(self._locate(self.log_shares), self._rng).weights
+    def _counts(self, log_shares: Floats, weights: Weights | None) -> Floats | None:
+        """Uses of each production by a program for each trial, and by any failures before them.
+
+        None means that the failures were too many to draw. To keep θ then leaves the chain valid.
+        """
+        if self._enumerates:
+            counts = self._enumerated_counts()
         else:
-            weights = self._weigh(self.log_shares)
-        return weights.sample_counts(self._draws, self._rng)
+            counts = (weights or self._weigh(log_shares)).sample_counts(self._draws, self._rng)
+        if (successes := self.conjugate.trials.successes) is None:
+            return counts
+        failed = successes.failed_counts(self.conjugate.log_theta(log_shares), self._rng)
+        return None if failed is None else counts + failed
 
     def _enumerated_counts(self) -> Floats:
         given_theta = config_enumerate(poutine.condition(self._bound, self._sites))
@@ -118,13 +133,15 @@ class Gibbs(MCMCKernel):
 
     def _locate(self, log_shares: Floats) -> Position:
         shares, weights = self.conjugate.shares, self._weigh(log_shares)
-        pseudo_counts = shares.concentration + self.conjugate.by_share(
-            weights.gradient(self._draws)
-        )
+        uses = weights.gradient(self._draws)
+        log_likelihood = self._draws[self._used] @ weights.log_totals[self._used]
+        if successes := self.conjugate.trials.successes:
+            log_success, slope = successes.log_total(self.conjugate.log_theta(log_shares))
+            log_likelihood, uses = log_likelihood - log_success, uses - slope
+        pseudo_counts = shares.concentration + self.conjugate.by_share(uses)
         gradient = (
             pseudo_counts
             - np.exp(log_shares) * np.bincount(shares.site_of, pseudo_counts)[shares.site_of]
         )
-        log_likelihood = self._draws[self._used] @ weights.log_totals[self._used]
         density = float(shares.concentration @ log_shares + log_likelihood)
         return Position(log_shares, density, gradient, weights)

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 from torch import Tensor
 
-from mentalese.grammar.cfg.rule_analysis import terminating
 from mentalese.grammar.cfg.value_forest import value_forest
 from mentalese.grammar.errors import DataError
 from mentalese.grammar.forest import Ranking, Weights
@@ -18,9 +16,8 @@ from mentalese.model.data.base import Data
 from mentalese.model.data.literals import from_literal, to_literal
 from mentalese.model.data.of_grammars import Concepts
 from mentalese.model.likelihoods.base import Likelihood, Parameters, Statistics
-from mentalese.model.likelihoods.strings import grammar_of
+from mentalese.model.likelihoods.strings import given_success, grammar_of, of_ratios
 from mentalese.model.prepared import PreparedData
-from mentalese.model.priors.parameter_space import ParameterSpace
 from mentalese.model.programs import to_numpy
 from mentalese.model.ratios import WeightRatios
 
@@ -47,13 +44,11 @@ class ConditionalConcepts(Likelihood):
             if not group:
                 cap = "" if source.max_size is None else f" up to size {source.max_size}"
                 raise DataError(f"no program of {grammar.name}{cap} computes {text:.200}")
-        if self.normalised:
-            forest = values.grouped([*groups, range(len(values.values))])
-            everything = np.full((len(positions), 1), len(groups))
-            ratios, space = WeightRatios(forest, positions[:, None], everything), of_ratios(data)
-        else:
-            ratios, space = WeightRatios(values.grouped(groups), positions[:, None]), data.space
-        return replace(data, space=space, ratios=ratios.by_individual(data.individual))
+        if not self.normalised:
+            return given_success(data, WeightRatios(values.grouped(groups), positions[:, None]))
+        forest = values.grouped([*groups, range(len(values.values))])
+        ratios = WeightRatios(forest, positions[:, None], np.full((len(positions), 1), len(groups)))
+        return replace(data, space=of_ratios(data), ratios=ratios.by_individual(data.individual))
 
     def log_prob(self, data: PreparedData, log_theta: Tensor, parameters: Parameters) -> Tensor:
         assert data.ratios is not None
@@ -100,15 +95,6 @@ class JointConcepts(ConditionalConcepts):
 
     name = "joint"
     normalised = False
-
-
-def of_ratios(data: PreparedData) -> ParameterSpace:
-    """The space for a likelihood that sees only the ratios between programs' weights.
-
-    For weights under which some derivations never end, there are others with the same ratios
-    under which all do. A mean over the two would describe neither, so the second stands for both.
-    """
-    return replace(data.space, canonical=partial(terminating, grammar_of(data).rules))
 
 
 class _EveryConcept:

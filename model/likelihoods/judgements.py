@@ -19,13 +19,12 @@ from mentalese.grammar.forest import Forest, separate
 from mentalese.model.data.literals import from_literal, to_literal
 from mentalese.model.data.of_grammars import Judgements
 from mentalese.model.likelihoods.base import Likelihood, Parameters, Statistics, with_lapse
-from mentalese.model.likelihoods.concepts import of_ratios
 from mentalese.model.likelihoods.sampling_assumptions import (
     concept_members,
     strong_sampling,
     weak_sampling,
 )
-from mentalese.model.likelihoods.strings import grammar_of
+from mentalese.model.likelihoods.strings import grammar_of, of_ratios
 from mentalese.model.prepared import PreparedData
 from mentalese.model.priors.scalars import Beta, ScalarPrior
 from mentalese.model.programs import log_totals

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from torch import Tensor
 
 from mentalese.grammar.cfg import Grammar
+from mentalese.grammar.cfg.failures import Failures
+from mentalese.grammar.cfg.rule_analysis import terminating
 from mentalese.grammar.cfg.size_forest import size_forest
 from mentalese.grammar.cfg.string_forest import string_forest
 from mentalese.grammar.errors import DataError
@@ -16,8 +19,10 @@ from mentalese.model.data.base import Data
 from mentalese.model.data.of_grammars import Strings
 from mentalese.model.likelihoods.base import Likelihood, Parameters, Statistics
 from mentalese.model.prepared import PreparedData
+from mentalese.model.priors.parameter_space import ParameterSpace
 from mentalese.model.programs import to_numpy
 from mentalese.model.ratios import WeightRatios
+from mentalese.model.successes import Successes
 
 _LARGEST_DRAWN = 200
 
@@ -43,7 +48,7 @@ class ParsedStrings(Likelihood):
         if len(unparsed):
             raise DataError(f"no program of {grammar.name} prints as {unparsed[0]!r}")
         ratios = WeightRatios(forest, positions[:, None])
-        return replace(data, ratios=ratios.by_individual(data.individual))
+        return given_success(data, ratios)
 
     def log_prob(self, data: PreparedData, log_theta: Tensor, parameters: Parameters) -> Tensor:
         return _ratios(data).log_prob(log_theta)
@@ -72,7 +77,8 @@ class ParsedStrings(Likelihood):
             _ratios(data).complexities().astype(int)[data.rows_of(data.source.one_row_a_trial())]
         )
         forest = size_forest(grammar_of(data).rules, int(sizes.max()))
-        evenly = Weights(forest, np.zeros(len(data.language.productions)))
+        unshared = replace(forest.labels, log_scales=np.zeros_like(forest.labels.log_scales))
+        evenly = Weights(replace(forest, labels=unshared), np.zeros(len(data.language.productions)))
         return [str(forest.program(evenly.sample(size, rng))) for size in sizes]
 
     def statistics(self, data: PreparedData) -> Statistics:
@@ -81,6 +87,27 @@ class ParsedStrings(Likelihood):
             return float(np.average(_ratios(parsed).complexities(), weights=parsed.table["count"]))
 
         return {"mean complexity": mean_complexity, **super().statistics(data)}
+
+
+def given_success(data: PreparedData, ratios: WeightRatios) -> PreparedData:
+    """`data` under `ratios`, given that no trial's derivation failed, as only variables let it.
+
+    The likelihood then sees only the ratios between programs' weights.
+    """
+    rules, ratios = grammar_of(data).rules, ratios.by_individual(data.individual)
+    if not rules.kinds:
+        return replace(data, ratios=ratios)
+    successes = Successes(Failures(rules), data.individual, data.table["count"].to_numpy())
+    return replace(data, space=of_ratios(data), ratios=replace(ratios, successes=successes))
+
+
+def of_ratios(data: PreparedData) -> ParameterSpace:
+    """The space for a likelihood that sees only the ratios between programs' weights.
+
+    For weights under which some derivations never end, there are others with the same ratios
+    under which all do. A mean over the two would describe neither, so the second stands for both.
+    """
+    return replace(data.space, canonical=partial(terminating, grammar_of(data).rules))
 
 
 def grammar_of(data: PreparedData) -> Grammar:

@@ -103,6 +103,8 @@ def _with_meanings(grammar: Grammar) -> Grammar:
     try:
         _ = grammar.meanings
     except LanguageError:
+        if grammar.rules.kinds:
+            raise LanguageError("with bound variables, coding_theorem needs meanings") from None
         printing = {rule.name: partial(_print, rule.literals) for rule in grammar.rules}
         return grammar.from_dict(grammar.to_dict(), printing)
     return grammar
