@@ -447,7 +447,7 @@ class Grammar:
     @classmethod
     def from_dict(
         cls,
-        definition: Mapping[str, Any],
+        definition: Mapping[str, object],
         meanings: Mapping[str, Meaning] | None = None,
         *,
         domains: Mapping[str, Domain] | None = None,
@@ -474,10 +474,11 @@ class Grammar:
         """
         if missing := [k for k in ("name", "text", "weights", "removed") if k not in definition]:
             raise LanguageError(f"the grammar's definition lacks: {', '.join(missing)}")
-        limits = {key: definition.get(key, default) for key, default in _DEFAULTS.items()}
-        whole = cls(definition["text"], domains=domains, **limits)
-        grammar = whole.without(definition["removed"], name=definition["name"])
-        grammar._set_weights(definition["weights"])
+        saved: dict[str, Any] = dict(definition)
+        limits = {key: saved.get(key, default) for key, default in _DEFAULTS.items()}
+        whole = cls(saved["text"], domains=domains, **limits)
+        grammar = whole.without(saved["removed"], name=saved["name"])
+        grammar._set_weights(saved["weights"])
         grammar._set_meanings(meanings)
         return grammar
 

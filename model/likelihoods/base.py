@@ -114,11 +114,37 @@ class Likelihood:
         }
 
     def prepare(self, data: PreparedData) -> PreparedData:
-        """Add to `data` what `log_prob` needs and no parameter changes, such as a forest."""
+        """Add to `data` what `log_prob` needs and no parameter changes, such as a forest.
+
+        Parameters
+        ----------
+        data : PreparedData
+            The distinct observations, in `data.table`.
+
+        Returns
+        -------
+        PreparedData
+            What the other methods get as `data`.
+        """
         return data
 
     def log_prob(self, data: PreparedData, log_theta: Tensor, parameters: Parameters) -> Tensor:
-        """The log probability of one trial of each row of `data.table`."""
+        """The log probability of one trial of each row of `data.table`.
+
+        Parameters
+        ----------
+        data : PreparedData
+            The distinct observations in `data.table`, and what `prepare` added.
+        log_theta : Tensor
+            The log weight of each production.
+        parameters : mapping
+            A value for each of its own parameters.
+
+        Returns
+        -------
+        Tensor
+            An entry a row, differentiable in `log_theta` and the parameters.
+        """
         raise ModelError(f"the likelihood {self.name} needs a method log_prob")
 
     def draw(
@@ -128,7 +154,24 @@ class Likelihood:
         parameters: Parameters,
         rng: np.random.Generator,
     ) -> ArrayLike:
-        """A new response for each trial, in the order of `data.row_of_trial`."""
+        """A new response for each trial, in the order of `data.row_of_trial`.
+
+        Parameters
+        ----------
+        data : PreparedData
+            The distinct observations in `data.table`, and what `prepare` added.
+        log_theta : Tensor
+            The log weight of each production.
+        parameters : mapping
+            A value for each of its own parameters.
+        rng : numpy.random.Generator
+            The source of all its randomness.
+
+        Returns
+        -------
+        array
+            Values for the data's column of responses.
+        """
         choices = self.choices(data)
         chances = choices.probabilities(self.log_prob(choices.data, log_theta, parameters))
         rows = choices.draw(chances, data.once("contexts", lambda: choices.contexts_of(data)), rng)
@@ -144,6 +187,22 @@ class Likelihood:
         """Log probabilities with a row for each prefix and a column for each point that may follow.
 
         They are averaged over `draws` of log θ and the parameters. The prefixes share a start.
+
+        Parameters
+        ----------
+        source : Data
+            The data that was fitted, which says how a prefix continues.
+        language : Language
+            The language that is fitted.
+        prefixes : sequence of Demand
+            Each has the points so far, the horizon and the start.
+        draws : sequence of (Tensor, mapping)
+            Log θ and the parameters, for each draw.
+
+        Returns
+        -------
+        ndarray
+            Each row's probabilities sum to 1.
         """
         if self.covariates:
             raise ModelError(f"{self.name} needs each trial's {self.covariates[0]}; use responses")
@@ -171,11 +230,43 @@ class Likelihood:
         rows: Iterable[int],
         k: int,
     ) -> pd.DataFrame | None:
-        """The k most probable programs of some rows, or None if no one program explains a row."""
+        """The k most probable programs of some rows, or None if no one program explains a row.
+
+        Parameters
+        ----------
+        data : PreparedData
+            The distinct observations in `data.table`, and what `prepare` added.
+        log_theta : ndarray
+            The log weight of each production.
+        parameters : mapping
+            A value for each of its own parameters.
+        rows : iterable of int
+            Positions in `data.table`.
+        k : int
+            How many programs for each, at most.
+
+        Returns
+        -------
+        DataFrame or None
+            A row for each program, with its rank and its probability.
+        """
         return None if data.ratios is None else data.ratios.most_probable(log_theta, rows, k)
 
     def random_control(self, data: PreparedData, rng: np.random.Generator) -> ArrayLike:
-        """A uniformly random response for each row of `data.source.one_row_a_trial()`."""
+        """A uniformly random response for each row of `data.source.one_row_a_trial()`.
+
+        Parameters
+        ----------
+        data : PreparedData
+            The distinct observations in `data.table`, and what `prepare` added.
+        rng : numpy.random.Generator
+            The source of all its randomness.
+
+        Returns
+        -------
+        array
+            Values for the data's column of responses.
+        """
         responses = data.source.one_row_a_trial()[data.source.response_column]
         drawn = responses.to_numpy().copy()
         for response, trials in responses.groupby(responses).indices.items():
@@ -185,24 +276,72 @@ class Likelihood:
         return drawn
 
     def statistics(self, data: PreparedData) -> Statistics:
-        """The functions of a data set that a predictive check compares by default."""
+        """The functions of a data set that a predictive check compares by default.
+
+        Parameters
+        ----------
+        data : PreparedData
+            The distinct observations in `data.table`, and what `prepare` added.
+
+        Returns
+        -------
+        mapping
+            By name, functions from a data set to a number.
+        """
         if data.source.multiple_choice:
             return {"agreement": _agreement}
         return {"share distinct": lambda one: len(one.distinct()) / len(one)}
 
     def baselines(self, language: AnyLanguage, train: Data, test: Data | None) -> dict[str, Floats]:
-        """Each rival's log probability of each row of `test`, or of `train` left out in turn."""
+        """Each rival's log probability of each row of `test`, or of `train` left out in turn.
+
+        Parameters
+        ----------
+        language : Language or Grammar
+            The language that is fitted.
+        train : Data
+            What the rivals learn from.
+        test : Data or None
+            What they predict.
+
+        Returns
+        -------
+        dict
+            An array for each rival, by its name.
+        """
         if not train.multiple_choice:
             return {}
         rows = (train if test is None else test).table[train.response_column]
         return {"chance": np.full(len(rows), -math.log(len(train.alternatives(rows[0], language))))}
 
     def judged(self, language: AnyLanguage) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """The productions that selection may drop, and notes on any that it may not."""
+        """The productions that selection may drop, and notes on any that it may not.
+
+        Parameters
+        ----------
+        language : Language or Grammar
+            The language that is fitted.
+
+        Returns
+        -------
+        tuple of str, tuple of str
+            The productions' names, and the notes.
+        """
         return language.removable, ()
 
     def cautions(self, data: PreparedData) -> list[str]:
-        """What a report must say before anybody quotes the weights."""
+        """What a report must say before anybody quotes the weights.
+
+        Parameters
+        ----------
+        data : PreparedData
+            The distinct observations in `data.table`, and what `prepare` added.
+
+        Returns
+        -------
+        list of str
+            A few sentences each.
+        """
         if self.normalised:
             return []
         return [

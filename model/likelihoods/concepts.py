@@ -25,6 +25,11 @@ from mentalese.model.ratios import WeightRatios
 class ConditionalConcepts(Likelihood):
     """`conditional` for `Concepts`: W(value), over W of all programs within the cap on size.
 
+    Parameters
+    ----------
+    **priors : float, Beta or Gamma
+        For the parameters that a subclass adds. It has none itself.
+
     Examples
     --------
     >>> bits = mt.Grammar('s: "0" -> no | "1" -> yes', meanings={"no": lambda: 0, "yes": lambda: 1})
@@ -86,6 +91,11 @@ class ConditionalConcepts(Likelihood):
 
 class JointConcepts(ConditionalConcepts):
     """`joint` for `Concepts`: W(value) within the cap on size, which is not a probability.
+
+    Parameters
+    ----------
+    **priors : float, Beta or Gamma
+        For the parameters that a subclass adds. It has none itself.
 
     Examples
     --------

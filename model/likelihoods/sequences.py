@@ -32,6 +32,11 @@ _REDRAWS = 50
 class Conditional(Likelihood):
     """`conditional`: a sequence's weight W, over that of all with its length and first point.
 
+    Parameters
+    ----------
+    **priors : float, Beta or Gamma
+        For the parameters that a subclass adds. It has none itself.
+
     Examples
     --------
     >>> import torch
@@ -123,6 +128,11 @@ class Joint(Conditional):
     """`joint`: a sequence's weight W, as in Romano et al. 2018. It is not a probability.
 
     So its replicates and predictions are those of `Conditional`.
+
+    Parameters
+    ----------
+    **priors : float, Beta or Gamma
+        For the parameters that a subclass adds. It has none itself.
 
     Examples
     --------

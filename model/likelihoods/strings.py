@@ -30,6 +30,11 @@ _LARGEST_DRAWN = 200
 class ParsedStrings(Likelihood):
     """`joint` for `Strings`: W(string), summed over its parses, which is its probability.
 
+    Parameters
+    ----------
+    **priors : float, Beta or Gamma
+        For the parameters that a subclass adds. It has none itself.
+
     Examples
     --------
     >>> words = mt.Grammar('s: s s -> join | "a" -> a')
