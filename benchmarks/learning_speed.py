@@ -1,4 +1,4 @@
-"""The speed of `learn`, beside LOTlib3 if there is a clone of it. Times are CPU time.
+"""The speed of the Python kernel and of `exact`, beside LOTlib3. Times are CPU time.
 
 python benchmarks/learning_speed.py --lotlib3 PATH
 """
@@ -36,7 +36,7 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
 
 
 def sample(task: Task, steps: int, seed: int) -> Any:
-    return task.learn(method="mh", steps=steps, warmup=0, chains=1, seed=seed)
+    return task.learn(method="mh", steps=steps, warmup=0, chains=1, seed=seed, kernel="python")
 
 
 def is_solved(posterior: Any) -> bool:

@@ -33,7 +33,7 @@ class Shape(NamedTuple):
     size: str
 
 
-def constant(value: int) -> Callable[[], int]:
+def constant(value: object) -> Callable[[], object]:
     return lambda: value
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import sys
 from collections.abc import Hashable, Iterable
 from typing import Any
@@ -16,6 +17,8 @@ from mentalese.grammar.errors import LanguageError
 
 _BYTES_AN_ENTRY = 150
 _MEASURE_EVERY = 8
+_CONTAINERS = (tuple, list, set, frozenset, dict)
+_PARTS_MEASURED = 4
 
 
 class ValueTable:
@@ -26,6 +29,17 @@ class ValueTable:
         self.bytes = 0  # a rough figure, for the values and their keys
         self._numbers: dict[Hashable, int] = {}
         self._floats: dict[float, int] = {}  # the commonest values are spared making a key
+
+    def number(self, value: object) -> int:
+        count = len(self.values)
+        if type(value) is float and value and value == value:
+            number = self._floats.setdefault(value, count)
+        else:
+            number = self._numbers.setdefault(strict_key(value), count)
+        if number == count:
+            self.values.append(value)
+            self.bytes += 2 * _bytes_in(value) + _BYTES_AN_ENTRY
+        return number
 
     def numbers(self, values: Iterable[Any]) -> Ints:
         known, floats, table, found = self._numbers, self._floats, self.values, []
@@ -59,6 +73,19 @@ class ValueTable:
                     f"a meaning changed a {type(value).__name__} in place; "
                     "programs share their values, so return a new one"
                 )
+
+
+def _bytes_in(value: object, depth: int = 4) -> int:
+    """A rough size. A few parts of a container stand for the rest."""
+    size = sys.getsizeof(value)
+    if type(value) in SCALARS or not depth:
+        return size
+    if hasattr(value, "nbytes"):
+        return max(size, int(value.nbytes))
+    held = value if isinstance(value, _CONTAINERS) else getattr(value, "__dict__", ())
+    parts = itertools.islice(held.values() if isinstance(held, dict) else held, _PARTS_MEASURED)
+    sizes = [_bytes_in(part, depth - 1) for part in parts]
+    return size + len(held) * sum(sizes) // max(len(sizes), 1)
 
 
 def distinct_rows(rows: Ints) -> tuple[Ints, Ints]:

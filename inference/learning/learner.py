@@ -8,10 +8,12 @@ from mentalese.grammar.cfg import Grammar
 from mentalese.grammar.errors import ModelError, unknown, warn, whole_number
 from mentalese.inference.learning.exact_posterior import ExactPosterior
 from mentalese.inference.learning.learning_task import LearningTask
+from mentalese.inference.learning.merging.merged_posterior import MergedPosterior
 from mentalese.inference.learning.output_likelihoods import LogLikelihood
-from mentalese.inference.learning.sampled_posterior import ChainSettings, SampledPosterior
+from mentalese.inference.learning.running_chains import ChainSettings
+from mentalese.inference.learning.sampled_posterior import SampledPosterior
 
-_METHODS = ("exact", "mh")
+_METHODS = ("exact", "mh", "merge")
 
 
 def learn(
@@ -28,7 +30,9 @@ def learn(
     particles: int = 20,
     seed: int = 0,
     jobs: int | None = None,
-) -> ExactPosterior | SampledPosterior:
+    kernel: str = "auto",
+    threshold: float | None = None,
+) -> ExactPosterior | SampledPosterior | MergedPosterior:
     """The posterior over the programs of a grammar, with its weights as the prior.
 
     A meaning may call `pyro.sample`. The likelihood is then its mean over the program's choices:
@@ -45,9 +49,10 @@ def learn(
         are none, and of nothing else. Or a function for each observation, of one output.
     max_size : int, optional
         The most productions in a program. A finite grammar needs no cap.
-    method : {"exact", "mh"}
+    method : {"exact", "mh", "merge"}
         "exact" sums over every program, and refuses if they have too many distinct values.
-        "mh" is Metropolis-Hastings, to which `steps` to `particles`, and `jobs`, apply.
+        "mh" is Metropolis-Hastings, to which `steps` to `particles`, `jobs` and `kernel` apply.
+        "merge" sums over the likelier programs only, and says how far that can be trusted.
     steps : int
         Steps of each chain, after warm-up.
     warmup : int, optional
@@ -62,10 +67,16 @@ def learn(
         Equal seeds give equal results, on any number of workers.
     jobs : int, optional
         Workers: by default every core for a long run.
+    kernel : {"auto", "compiled", "python"}
+        "auto" takes the compiled kernel for a long run, if it can run the task. The posterior's
+        `kernel` says which ran.
+    threshold : float, optional
+        Under "merge", the least prior mass of a combination of values that is run. By default it
+        falls until the error is surely small, or a few seconds' work is done.
 
     Returns
     -------
-    ExactPosterior or SampledPosterior
+    ExactPosterior, SampledPosterior or MergedPosterior
         The posterior, with `top`, `probability` and `predict`.
 
     Examples
@@ -81,11 +92,23 @@ def learn(
     if method not in _METHODS:
         raise ModelError(unknown("method", method, _METHODS))
     seed = whole_number("seed", seed, 0)
-    runs = None if method == "exact" else whole_number("particles", particles, 1, error=ModelError)
+    if threshold is not None and method != "merge":
+        raise ModelError(f'threshold is an option of method="merge", not of "{method}"')
+    if kernel != "auto" and method != "mh":
+        raise ModelError(f'kernel is an option of method="mh", not of "{method}"')
+    runs = None if method != "mh" else whole_number("particles", particles, 1, error=ModelError)
     task = LearningTask(grammar, inputs, log_likelihood, max_size, runs)
     if method == "exact":
         return task.solved(lambda posed: ExactPosterior(posed, seed))
-    settings = ChainSettings(steps, warmup, chains, temperatures, jobs)
+    if method == "merge":
+        merged = MergedPosterior(task, seed, threshold)
+        if signs := merged.signs_of_trouble():
+            warn(
+                f"the merged posterior is unreliable ({'; '.join(signs)}); "
+                'lower the threshold, or compare with method="mh"'
+            )
+        return merged
+    settings = ChainSettings(steps, warmup, chains, temperatures, jobs, kernel)
     posterior = task.solved(lambda posed: SampledPosterior(posed, seed, settings))
     if signs := posterior.signs_of_trouble():
         warn(

@@ -72,6 +72,7 @@ class LearningTask:
         self.max_size = check_max_size(grammar.rules, max_size)
         self.random = False
         self._watch = Watch(self.inputs)
+        self.log_prior: Callable[[Expression], float] | None = None  # added to the grammar's
 
     def solved(self, solve: Callable[[LearningTask], Result]) -> Result:
         """`solve` of this task, begun again on distributions if a meaning proves random."""

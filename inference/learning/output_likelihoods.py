@@ -31,6 +31,9 @@ class Pointwise:
     A random program is run afresh for each, so its likelihood is a product of small sums.
     """
 
+    largest_term = math.inf
+    """No term is above this. A finite bound lets a sampler stop scoring a hopeless program."""
+
     def __init__(self, observed: Items) -> None:
         self.observed = listed("observed", observed, may_be_empty=True)
 
@@ -80,11 +83,35 @@ class Pointwise:
 
 
 class Terms(Pointwise):
-    """The user's own function for each observation."""
+    """A likelihood that is a sum, with a function of your own for each observation.
 
-    def __init__(self, functions: Iterable[Callable[..., float]]) -> None:
-        watch = Watch()
-        super().__init__(Guard("log_likelihood", one, watch).call for one in functions)
+    A plain list of the functions is the same, except that it cannot state `at_most`.
+
+    Parameters
+    ----------
+    functions : list of callables
+        Each takes the output on one input, and returns a log probability or density.
+    at_most : float, optional
+        No function returns more: 0 for probabilities. The compiled kernel can then stop scoring a
+        program that cannot be accepted, and `method="merge"` can bound its error.
+
+    Examples
+    --------
+    >>> near = mt.Terms([lambda y: -abs(y - 2), lambda y: -abs(y - 4)], at_most=0)
+    >>> near((2, 7))
+    -3.0
+    """
+
+    def __init__(
+        self, functions: Iterable[Callable[..., float]], *, at_most: float = math.inf
+    ) -> None:
+        given, watch = listed("functions", functions, may_be_empty=True), Watch()
+        if not all(map(callable, given)):
+            raise ModelError("Terms takes a list of functions, one for each observation")
+        if not isinstance(at_most, numbers.Real) or not at_most > -math.inf:
+            raise ModelError(f"at_most must be a number, not {at_most!r}")
+        super().__init__(Guard("log_likelihood", one, watch).call for one in given)
+        self.largest_term = float(at_most)
 
     def term(self, output: object, at: int) -> float:
         return float(self.observed[at](output))
@@ -113,7 +140,7 @@ class NoisyMatch(Pointwise):
         super().__init__(observed)
         _check_probability("reliability", reliability)
         guess = (1 - reliability) / whole_number("outcomes", outcomes, 1, error=ModelError)
-        self._hit = math.log(reliability + guess)
+        self._hit = self.largest_term = math.log(reliability + guess)
         self._miss = math.log(guess) if guess else -math.inf
         self._keys = tuple(map(loose_key, self.observed))
         self._simple = all(isinstance(key, int | float | str) for key in self._keys)
@@ -157,7 +184,7 @@ class Gaussian(Pointwise):
         if not isinstance(sd, int | float | np.number) or not 0 < sd < math.inf:
             raise ModelError(f"sd must be a positive number, not {sd!r}")
         self._sd = float(sd)
-        self._peak = -math.log(sd * math.sqrt(2 * math.pi))
+        self._peak = self.largest_term = -math.log(sd * math.sqrt(2 * math.pi))
 
     def term(self, output: object, at: int) -> float:
         if output is UNDEFINED:

@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import heapq
-import math
-import numbers
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import cached_property, partial
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
-from pyro.infer import MCMC
 from pyro.ops.stats import split_gelman_rubin
 from scipy.special import softmax
 
@@ -20,91 +16,34 @@ from mentalese.grammar.arrays import Floats
 from mentalese.grammar.cfg import Expression
 from mentalese.grammar.cfg.meanings import Outputs
 from mentalese.grammar.cfg.rules import Code
-from mentalese.grammar.errors import ModelError, whole_number
+from mentalese.grammar.errors import whole_number
 from mentalese.inference.learning.learning_task import LearningTask
 from mentalese.inference.learning.program_posterior import Posterior, WeightedOutputs
-from mentalese.inference.learning.program_scores import BEST_KEPT, Scored
-from mentalese.inference.learning.subtree_kernel import SubtreeKernel
-from mentalese.inference.parallel import run_tasks, seeded, seeds
+from mentalese.inference.learning.program_scores import BEST_KEPT
+from mentalese.inference.learning.running_chains import ChainSettings, run_chains
 
-_MAX_DRAWS = 1_000  # kept in the trace, for each chain
-_WARMUP_CALLS = 100
-_SLOW_STEPS = 2_000_000  # enough to repay starting workers, and to deserve a progress bar
 _MAX_R_HAT = 1.05
 _MAX_MISPLACED = 0.1
-
-
-class ChainSettings:
-    """The sampler's options, as `learn` names them."""
-
-    def __init__(
-        self, steps: int, warmup: int | None, chains: int, ladder: Iterable[float], jobs: int | None
-    ) -> None:
-        count = partial(whole_number, error=ModelError)
-        self.steps, self.chains = count("steps", steps, 1), count("chains", chains, 1)
-        self.jobs = jobs
-        self.warmup = self.steps // 10 if warmup is None else count("warmup", warmup, 0)
-        self.temperatures = rungs = list(ladder) if isinstance(ladder, Iterable) else []
-        finite = all(isinstance(t, numbers.Real) and math.isfinite(t) for t in rungs)
-        if not finite or rungs[:1] != [1] or rungs != sorted(set(rungs)):
-            raise ModelError(f"temperatures must rise from 1, as (1, 2, 4) does, not {ladder!r}")
-
-
-class Chain(NamedTuple):
-    """What one chain found."""
-
-    draws: dict[str, Floats]
-    visits: Counter[Code]
-    best: list[Scored]
-    moves: int
-    swaps: int
-    estimated: bool
-
-
-def run_chains(task: LearningTask, settings: ChainSettings, seed: int) -> list[Chain]:
-    batches = _shares(settings.warmup, _WARMUP_CALLS)
-    batches += _shares(settings.steps, min(settings.steps, _MAX_DRAWS))
-    slow = sum(batches) * settings.chains * len(settings.temperatures) >= _SLOW_STEPS
-    return run_tasks(
-        partial(_run_chain, task, batches, settings.temperatures),
-        seeds(seed, settings.chains),
-        jobs=settings.jobs,
-        slow=slow,
-        progress="learning" if slow else None,
-        steps=len(batches),
-    )
-
-
-def _run_chain(task: LearningTask, batches: list[int], ladder: Sequence[float], seed: int) -> Chain:
-    kernel = SubtreeKernel(task, batches, ladder, seed)
-    kept = len(batches) - _WARMUP_CALLS
-    mcmc = MCMC(kernel, kept, _WARMUP_CALLS, disable_progbar=True, disable_validation=None)
-    with seeded(seed):
-        mcmc.run()
-    draws = {name: values.numpy() for name, values in mcmc.get_samples().items()}
-    scorer = kernel.scorer
-    return Chain(draws, kernel.visits, scorer.best(), kernel.moves, kernel.swaps, scorer.estimated)
-
-
-def _shares(total: int, parts: int) -> list[int]:
-    """Whole numbers, as equal as can be, that add up to `total`."""
-    return [(total + part) // parts for part in range(parts)]
 
 
 class SampledPosterior(Posterior):
     """A program's probability is its share of the steps after warm-up, over all chains.
 
     `acceptance_rate` is the share of steps that proposed another program and took it, and
-    `swap_rate` the share at which two temperatures traded theirs.
+    `swap_rate` the share at which two temperatures traded theirs. `kernel` is the one that ran,
+    "compiled" or "python".
     """
 
     def __init__(self, task: LearningTask, seed: int, settings: ChainSettings) -> None:
         super().__init__(task, seed)
-        self._chains = run_chains(task, settings, seed)
+        self._chains, self.kernel, why = run_chains(task, settings, seed)
         self._rules = self.grammar.rules
-        self._visits = sum((chain.visits for chain in self._chains), Counter[Code]())
+        self._visits = Counter[Code]()
+        for chain in self._chains:
+            self._visits.update(chain.visits)
         self._steps = settings.steps * settings.chains
         self._summary = f"{self._steps:,} samples from {settings.chains} chain(s)"
+        self._summary += f" of the {self.kernel} kernel" + (f", since {why}" if why else "")
         seen = {scored.code: scored for chain in self._chains for scored in chain.best}
         self._seen = heapq.nlargest(BEST_KEPT, seen.values(), key=lambda scored: scored.score)
         self.acceptance_rate = sum(chain.moves for chain in self._chains) / self._steps

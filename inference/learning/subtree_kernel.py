@@ -16,16 +16,13 @@ from mentalese.grammar.cfg.drawing import Drawer
 from mentalese.grammar.cfg.purity import no_random_choices
 from mentalese.grammar.cfg.rule_analysis import finishing_weights
 from mentalese.grammar.cfg.rules import Code
-from mentalese.grammar.cfg.size_forest import ALL_SIZES
-from mentalese.grammar.errors import DataError
+from mentalese.inference.learning.first_program import first_program
 from mentalese.inference.learning.learning_task import LearningTask
 from mentalese.inference.learning.metropolis import accepts
 from mentalese.inference.learning.program_scores import Scored, Scorer
 from mentalese.inference.parallel import step
 
 Params = dict[str, torch.Tensor]
-
-_LEAST_TRIES = 10_000
 
 
 class SubtreeKernel(MCMCKernel):
@@ -56,7 +53,7 @@ class SubtreeKernel(MCMCKernel):
         self.scorer = Scorer(self._task, rng)
         self._warmup_calls, self._calls = warmup_steps, 0
         with self._guard:
-            self._replicas = [self._start()] * len(self._powers)
+            self._replicas = [self._start(rng)] * len(self._powers)
         self.visits: Counter[Code] = Counter()
         self.moves = self.swaps = 0
 
@@ -111,18 +108,12 @@ class SubtreeKernel(MCMCKernel):
             replicas[cold], replicas[hot] = replicas[hot], replicas[cold]
             self.swaps += 1
 
-    def _start(self) -> Scored:
-        """A draw from the prior that the data do not rule out."""
-        prior, rules = self._task.prior, self._task.grammar.rules
-        rng = np.random.default_rng(self._seed)
-        tries = max(sum(self._batches), _LEAST_TRIES)
-        for _ in range(tries):
-            # The forest is slower to draw from, but it never passes the cap.
-            code = self._drawer.draw(rules.start, self._task.max_size, self._uniform)
-            code = code or rules.encode(prior.forest.program(prior.sample(ALL_SIZES, rng)))
-            if (scored := self.scorer.score(code)).log_likelihood > -math.inf:
-                return scored
-        raise DataError(
-            f"none of {tries:,} programs drawn from the prior can have produced the data, "
-            "so the chain has nowhere to start; allow some noise in the likelihood"
-        )
+    def _start(self, rng: random.Random) -> Scored:
+        last: list[Scored] = []  # kept, since an estimated score would not repeat
+
+        def score(code: Code) -> float:
+            last[:] = [self.scorer.score(code)]
+            return last[0].score
+
+        first_program(self._task, self._drawer, score, sum(self._batches), rng)
+        return last[0]

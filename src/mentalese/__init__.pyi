@@ -47,6 +47,7 @@ from .inference.learning.output_likelihoods import (
     Gaussian as Gaussian,
     NoisyMatch as NoisyMatch,
     StrongSampling as StrongSampling,
+    Terms as Terms,
     WeakSampling as WeakSampling,
 )
 from .inference.parallel import cluster as cluster

@@ -1,0 +1,1 @@
+"""Metropolis-Hastings over programs in Numba, with the meanings left in Python."""

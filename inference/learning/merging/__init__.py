@@ -1,0 +1,1 @@
+"""`method="merge"`: a sum over the likelier programs, merged by value."""
