@@ -10,9 +10,13 @@ import numpy as np
 from mentalese.grammar.arrays import Flags, Floats, Ints
 from mentalese.grammar.cfg.rule_analysis import finishing_probabilities, finishing_slope, solve
 from mentalese.grammar.cfg.rules import Rules
+from mentalese.grammar.cfg.size_forest import ALL_SIZES, size_forest
+from mentalese.grammar.compiled import compiled
+from mentalese.grammar.forest import Weights, restrict
 
 _MAX_GENERATIONS = 2_000
-_MAX_FAILURES = 1e12
+_MAX_FAILURES = 1e12  # when they are drawn together
+_MAX_FAILURES_A_SUCCESS = 1_000  # when they are drawn one by one
 
 
 class Failures:
@@ -44,12 +48,13 @@ class Failures:
         generation at a time, given that they fail. None means that there were too many to draw.
         """
         weights, can_fail, success = self._solve(log_theta)
-        if successes > _MAX_FAILURES * success[0]:
+        failures = rng.negative_binomial(successes, max(success[0], successes * 1e-17))
+        if failures > _MAX_FAILURES:
             return None
         choices = self._choices(np.exp(log_theta), weights, can_fail, success)
         owners, productions, shares, offspring = choices
         waiting = np.zeros(2 * len(can_fail), dtype=np.int64)
-        waiting[len(can_fail)] = rng.negative_binomial(successes, success[0])
+        waiting[len(can_fail)] = failures
         counts = np.zeros(len(log_theta))
         for _ in range(_MAX_GENERATIONS):
             if not waiting.any():
@@ -100,3 +105,70 @@ class Failures:
         owners, productions, shares, leads_to = zip(*ways, strict=True)
         offspring = [np.bincount(np.array(one, dtype=int), minlength=2 * total) for one in leads_to]
         return np.array(owners), np.array(productions), np.array(shares), np.array(offspring)
+
+
+class FailuresOrTooLarge(Failures):
+    """The same, where a derivation also fails by passing `max_size`."""
+
+    def __init__(self, rules: Rules, max_size: int) -> None:
+        super().__init__(rules)
+        self._max_size = max_size
+        self._within = restrict(size_forest(rules, max_size), [ALL_SIZES])
+
+    def log_success(self, log_theta: Floats) -> tuple[float, Floats]:
+        weights = Weights(self._within, log_theta)
+        return max(float(weights.log_totals[0]), -1e300), weights.gradient(np.ones(1))
+
+    def sample_counts(
+        self, log_theta: Floats, successes: int, rng: np.random.Generator
+    ) -> Floats | None:
+        rules = self.rules
+        # A nonterminal's options are the rules, and then the productions that fail at once.
+        own = np.equal.outer(np.arange(len(self._fatal)), rules.parents)
+        options = [own * np.exp(rules.log_weights(log_theta)), self._fatal * np.exp(log_theta)]
+        bounds = np.hstack(options).cumsum(axis=1)
+        most = _MAX_FAILURES_A_SUCCESS * (int(successes) + 1_000)
+        uses = _failed_uses(bounds, rules.child_table, self._max_size, int(successes), most, rng)
+        productions = np.append(rules.positions, np.arange(len(log_theta)))
+        return np.bincount(productions, uses).astype(float) if len(uses) else None
+
+
+@compiled
+def _failed_uses(
+    bounds: Floats,
+    children: Ints,
+    max_size: int,
+    successes: int,
+    most_failures: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """Uses of each option by the failures before `successes` successes; empty past the most."""
+    uses = np.zeros(bounds.shape[1])
+    taken = np.empty(max_size, np.int64)
+    pending = np.empty(max_size + children.shape[1], np.int64)
+    while successes:
+        size, waiting, failed = 0, 1, False
+        pending[0] = 0
+        while waiting and not failed:
+            waiting -= 1
+            row = pending[waiting]
+            point, option = rng.random() * bounds[row, -1], 0
+            while bounds[row, option] <= point:
+                option += 1
+            taken[size] = option
+            size += 1
+            if option < len(children):
+                for at in range(children.shape[1]):
+                    if children[option, at] < len(bounds):
+                        pending[waiting] = children[option, at]
+                        waiting += 1
+            failed = option >= len(children) or size + waiting > max_size
+        if not failed:
+            successes -= 1
+            continue
+        for at in range(size):
+            uses[taken[at]] += 1
+        most_failures -= 1
+        if most_failures < 0:
+            return np.zeros(0)
+    return uses

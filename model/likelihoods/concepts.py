@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 from torch import Tensor
 
+from mentalese.grammar.cfg.failures import FailuresOrTooLarge
+from mentalese.grammar.cfg.size_forest import check_max_size
 from mentalese.grammar.cfg.value_forest import value_forest
 from mentalese.grammar.errors import DataError
 from mentalese.grammar.forest import Ranking, Weights
@@ -49,11 +51,17 @@ class ConditionalConcepts(Likelihood):
             if not group:
                 cap = "" if source.max_size is None else f" up to size {source.max_size}"
                 raise DataError(f"no program of {grammar.name}{cap} computes {text:.200}")
-        if not self.normalised:
-            return given_success(data, WeightRatios(values.grouped(groups), positions[:, None]))
-        forest = values.grouped([*groups, range(len(values.values))])
-        ratios = WeightRatios(forest, positions[:, None], np.full((len(positions), 1), len(groups)))
-        return replace(data, space=of_ratios(data), ratios=ratios.by_individual(data.individual))
+        if grammar.rules.kinds:  # the cap is then one more way for a derivation to fail
+            largest = check_max_size(grammar.rules, source.max_size)
+            ratios = WeightRatios(values.grouped(groups), positions[:, None])
+            return given_success(data, ratios, FailuresOrTooLarge(grammar.rules, largest))
+        if self.normalised:
+            forest = values.grouped([*groups, range(len(values.values))])
+            everything = np.full((len(positions), 1), len(groups))
+            ratios, space = WeightRatios(forest, positions[:, None], everything), of_ratios(data)
+        else:
+            ratios, space = WeightRatios(values.grouped(groups), positions[:, None]), data.space
+        return replace(data, space=space, ratios=ratios.by_individual(data.individual))
 
     def log_prob(self, data: PreparedData, log_theta: Tensor, parameters: Parameters) -> Tensor:
         assert data.ratios is not None
@@ -105,6 +113,10 @@ class JointConcepts(ConditionalConcepts):
 
     name = "joint"
     normalised = False
+
+    def cautions(self, data: PreparedData) -> list[str]:
+        """With bound variables it is the same as `conditional`, which needs none."""
+        return [] if grammar_of(data).rules.kinds else super().cautions(data)
 
 
 class _EveryConcept:

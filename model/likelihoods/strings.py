@@ -53,7 +53,9 @@ class ParsedStrings(Likelihood):
         if len(unparsed):
             raise DataError(f"no program of {grammar.name} prints as {unparsed[0]!r}")
         ratios = WeightRatios(forest, positions[:, None])
-        return given_success(data, ratios)
+        if grammar.rules.kinds:
+            return given_success(data, ratios, Failures(grammar.rules))
+        return replace(data, ratios=ratios.by_individual(data.individual))
 
     def log_prob(self, data: PreparedData, log_theta: Tensor, parameters: Parameters) -> Tensor:
         return _ratios(data).log_prob(log_theta)
@@ -94,16 +96,11 @@ class ParsedStrings(Likelihood):
         return {"mean complexity": mean_complexity, **super().statistics(data)}
 
 
-def given_success(data: PreparedData, ratios: WeightRatios) -> PreparedData:
-    """`data` under `ratios`, given that no trial's derivation failed, as only variables let it.
-
-    The likelihood then sees only the ratios between programs' weights.
-    """
-    rules, ratios = grammar_of(data).rules, ratios.by_individual(data.individual)
-    if not rules.kinds:
-        return replace(data, ratios=ratios)
-    successes = Successes(Failures(rules), data.individual, data.table["count"].to_numpy())
-    return replace(data, space=of_ratios(data), ratios=replace(ratios, successes=successes))
+def given_success(data: PreparedData, ratios: WeightRatios, failures: Failures) -> PreparedData:
+    """`data` under `ratios`, given that no trial's derivation failed, as variables let it."""
+    successes = Successes(failures, data.individual, data.table["count"].to_numpy())
+    ratios = replace(ratios.by_individual(data.individual), successes=successes)
+    return replace(data, space=of_ratios(data), ratios=ratios)
 
 
 def of_ratios(data: PreparedData) -> ParameterSpace:

@@ -11,7 +11,7 @@ from pyro.infer import MCMC
 from scipy import stats
 
 import mentalese as mt
-from mentalese.grammar.cfg.failures import Failures
+from mentalese.grammar.cfg.failures import Failures, FailuresOrTooLarge
 from mentalese.grammar.cfg.size_forest import size_forest
 from mentalese.grammar.forest import Weights
 
@@ -52,8 +52,10 @@ def test_a_part_that_cannot_fail_may_never_end():
 @pytest.mark.parametrize(
     "grammar", [quantifiers(), lists(), quantifiers().with_weights({"and": 9})]
 )
-def test_the_gradient_agrees_with_differences_and_with_the_failures_drawn(grammar):
-    failures, productions = Failures(grammar.rules), grammar.productions
+@pytest.mark.parametrize("cap", [None, 7])
+def test_the_gradient_agrees_with_differences_and_with_the_failures_drawn(grammar, cap):
+    failures = FailuresOrTooLarge(grammar.rules, cap) if cap else Failures(grammar.rules)
+    productions = grammar.productions
     log_theta, rng = productions.log_theta(), np.random.default_rng(0)
 
     def on_simplex(gradient):
@@ -96,15 +98,23 @@ def test_gibbs_has_the_exact_posterior_means(options):
 
 @pytest.mark.filterwarnings("ignore::mentalese.MentaleseWarning")
 @pytest.mark.parametrize(
-    ("method", "likelihood"), [("gibbs", "joint"), ("nuts", "joint"), ("nuts", "conditional")]
+    ("method", "likelihood"),
+    [("gibbs", "joint"), ("gibbs", "conditional"), ("nuts", "conditional")],
 )
 def test_weights_are_recovered_from_concepts_and_the_fit_is_saved(method, likelihood, tmp_path):
     rng = np.random.default_rng(0)
-    values = [NESTED.evaluate(NESTED.sample(seed=rng)) for _ in range(2000)]
+    values = [NESTED.evaluate(NESTED.sample(max_size=2, seed=rng)) for _ in range(2000)]
     options = {"chains": 1, "warmup": 50, "draws": 50, "progress": False}
-    fit = mt.fit(mt.Concepts.of(values), NESTED, method=method, likelihood=likelihood, **options)
-    # Counting the productions of the successes alone would give 0.42, 0.24 and 0.34.
+    concepts = mt.Concepts.of(values, max_size=2)
+    fit = mt.fit(concepts, NESTED, method=method, likelihood=likelihood, **options)
+    # Counting the productions of the successes alone would give 0.34, 0.24 and 0.42.
     assert list(fit.theta) == pytest.approx([0.3, 0.5, 0.2], abs=0.04)
     fit.save(tmp_path / "fit")
     assert mt.load(tmp_path / "fit").language == NESTED
     assert mt.load(tmp_path / "fit", language=NESTED).programs().equals(fit.programs())
+
+
+def test_nuts_gets_the_gradient_of_the_strings_likelihood():
+    data = mt.observations(mt.Strings.of([str(program) for program in PROGRAMS]), NESTED)
+    logits = torch.tensor([0.3, -0.2, 0.5], dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradcheck(lambda free: data.log_prob(free.log_softmax(0)), logits)
