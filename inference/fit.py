@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import fields
 
 import pandas as pd
@@ -14,6 +15,7 @@ from mentalese.inference.analysis.comparison import pointwise_loo
 from mentalese.inference.analysis.posterior_predictive import posterior_predictive
 from mentalese.inference.analysis.selection import Selection, select
 from mentalese.inference.io import storage
+from mentalese.inference.io.anonymity import anonymised
 from mentalese.inference.result import Result
 from mentalese.inference.run import run
 from mentalese.inference.settings import Settings
@@ -303,6 +305,32 @@ class Fit(Result):
         True
         """
         storage.save(self, folder, overwrite)
+
+    def anonymised(self, keep: str | Sequence[str] = ()) -> Fit:
+        """The same fit with codes in place of people's names, to save or report for others.
+
+        Every column of labels is recoded, as `subject-1`, `subject-2` and so on. The data loses
+        its name and the notes on how it was read, which may quote the file.
+
+        Parameters
+        ----------
+        keep : str or sequence of str
+            Columns of labels that name nobody, such as `group`, and stay as they are.
+
+        Returns
+        -------
+        Fit
+            With the same draws. The rows of its data are in the same order, which is the key.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> trials = pd.DataFrame({"sequence": ["000", "010"], "subject": ["Ana", "Bo"]})
+        >>> fit = mt.fit(trials, "binary", draws=20, warmup=10, progress=False)
+        >>> fit.anonymised().data.table["subject"].tolist()
+        ['subject-1', 'subject-2']
+        """
+        return as_fit(anonymised(self, [keep] if isinstance(keep, str) else keep))
 
 
 def as_fit(result: Result) -> Fit:

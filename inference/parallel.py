@@ -13,6 +13,7 @@ import numpy as np
 from tqdm import tqdm
 
 from mentalese.grammar.errors import MentaleseError, MentaleseWarning, warn, whole_number
+from mentalese.inference.lifeline import lifeline
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -102,13 +103,15 @@ def run_tasks(
         raise MentaleseError("jobs must be a number of workers, or -1 for every core, not 0")
     if _on_step.get() is not None:  # a task's own tasks stay in its process, and off its bar
         jobs, progress = 1, None
-    jobs = jobs or joblib.parallel.get_active_backend()[1] or (-1 if slow else 1)
-    workers = min(joblib.effective_n_jobs(jobs), len(tasks))
+    backend, configured = joblib.parallel.get_active_backend()
+    workers = min(joblib.effective_n_jobs(jobs or configured or (-1 if slow else 1)), len(tasks))
+    if workers > 1 and not backend.supports_return_generator:
+        raise MentaleseError("joblib's multiprocessing backend cannot run this; use loky or dask")
     watched = progress is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
     results, all_warned = [], []
     with tqdm(total=len(tasks) * steps, desc=progress, mininterval=0.5, disable=not watched) as bar:
-        if workers > 1:
-            pool = joblib.Parallel(workers, return_as="generator", max_nbytes=None)
+        if workers > 1 and not getattr(backend, "uses_threads", False):  # threads only take turns
+            pool = joblib.Parallel(workers, return_as="generator", max_nbytes=None, **lifeline())
             outcomes = pool(joblib.delayed(_run)(function, task) for task in tasks)
         else:
             outcomes = (_run(function, task, bar.update) for task in tasks)

@@ -144,12 +144,14 @@ class Result:
         log_theta = shared = self.trace["unconstrained_posterior"]["log_theta"].values
         if individual:
             labels = self.individual_theta["individual"].values.tolist()
-            wanted = individual if isinstance(individual, str) else list(individual)
-            strangers = [name for name in np.atleast_1d(wanted).tolist() if name not in labels]
+            wanted = [individual] if isinstance(individual, str) else list(individual)
+            strangers = [name for name in wanted if name not in labels]
             if strangers:
                 raise ModelError(unknown(str(self.prior.individual_column), strangers[0], labels))
+            positions = [labels.index(name) for name in wanted]
+            chosen = positions[0] if isinstance(individual, str) else positions
             with np.errstate(divide="ignore"):
-                log_theta = np.log(self.individual_theta.sel(individual=wanted).values)
+                log_theta = np.log(self.individual_theta.isel(individual=chosen).values)
         values = {name: self.trace.posterior[name].values for name in self.likelihood.priors}
         every = list(np.ndindex(shared.shape[:2]))
         kept = np.linspace(0, len(every) - 1, min(most, len(every))).astype(int)

@@ -21,6 +21,7 @@ from mentalese.inference.samplers.chains import Samples, choose_method, sample
 from mentalese.inference.samplers.draws import isolated
 from mentalese.inference.samplers.modes import Mode
 from mentalese.inference.samplers.own_models import ModelTraits, examine
+from mentalese.inference.samplers.probe import probe_attributes
 from mentalese.inference.settings import Settings
 from mentalese.inference.traces import Trace, by_trial, draws, make_trace
 from mentalese.model.data.base import Data
@@ -36,17 +37,20 @@ def run(
 ) -> Result:
     """Sample the posterior. What is wrong with it is in `warnings`; nothing is issued."""
     observed = settings.observe(data)
-    space = _checked_space(settings, observed)
+    space = checked_space(settings, observed)
     with isolated(0):
         traits = examine(settings.bound_model(observed), observed)
         settings = settings.with_method(choose_method(settings, observed, traits))
+    probed = probe_attributes(settings, observed)
     samples = sample(settings, observed, jobs, progress)
     if traits.unscorable or traits.rescales:
         samples.draws = replace(samples.draws, log_likelihood=None)
     approximate = () if samples.losses is None else (_APPROXIMATE,)
     versions = {name: version(name) for name in _LIBRARIES.split()}
+    trace = _trace(samples, observed, space)
+    trace.posterior.attrs.update(probed)
     result = Result(
-        trace=_trace(samples, observed, space),
+        trace=trace,
         data=data,
         settings=settings,
         notes=(*data.notes, *observed.notes, *approximate),
@@ -70,7 +74,7 @@ def _problems(result: Result, samples: Samples, traits: ModelTraits) -> Iterator
         )
 
 
-def _checked_space(settings: Settings, observed: Observations) -> ParameterSpace:
+def checked_space(settings: Settings, observed: Observations) -> ParameterSpace:
     """The space under the prior, once its fixed weights are known to leave the data possible."""
     space = settings.prior.restrict(observed.space)
     even = space.assemble(

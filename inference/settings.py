@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from mentalese.grammar.cfg import Grammar
 from mentalese.grammar.errors import ModelError, unknown, whole_number
 from mentalese.grammar.productions import LAPSE
 from mentalese.grammar.sequences.points import Start
 from mentalese.model.data.base import AnyLanguage, Data
 from mentalese.model.likelihoods.base import Likelihood
+from mentalese.model.likelihoods.registry import BUILT_IN
 from mentalese.model.observations import Observations, observations
 from mentalese.model.pcfg import FLAT, pcfg
 from mentalese.model.priors.weights import Prior
@@ -57,6 +59,12 @@ class Settings:
     def lapse(self) -> object:
         """The prior of the lapse, or its fixed value."""
         return self.likelihood.priors.get(LAPSE, FLAT)
+
+    @property
+    def holds_code(self) -> bool:
+        """Whether the user's own functions may play a part, which no file can hold."""
+        is_own = self.model is not None or type(self.likelihood) not in BUILT_IN
+        return is_own or self.prior.holds_code or isinstance(self.language, Grammar)
 
     def observe(self, data: Data) -> Observations:
         return observations(

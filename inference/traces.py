@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -26,7 +25,6 @@ __all__ = [
     "draws",
     "groups_of",
     "make_trace",
-    "read_trace",
 ]
 
 Trace = Any
@@ -39,8 +37,14 @@ def draws(variables: Mapping[str, tuple[tuple[str, ...], Any]], **coords: Any) -
         {name: (("chain", "draw", *dims), values) for name, (dims, values) in variables.items()}
     )
     indices = {name: np.arange(group.sizes[name]) for name in ("chain", "draw")}
-    used = {name: list(values) for name, values in coords.items() if name in group.dims}
+    used = {name: _labels(values) for name, values in coords.items() if name in group.dims}
     return group.assign_coords({**indices, **used})
+
+
+def _labels(values: Iterable[object]) -> np.ndarray:
+    exact = list(values)
+    typed = np.array(exact)  # NumPy's type for text drops a NUL that ends a label
+    return typed if typed.tolist() == exact else np.array(exact, dtype=object)
 
 
 def make_trace(groups: Mapping[str, xr.Dataset]) -> Trace:
@@ -82,9 +86,3 @@ def distinct_log_likelihood(trace: Trace) -> xr.Dataset | None:
         return groups.get("distinct_log_likelihood", groups.get("log_likelihood"))
     _, first = np.unique(groups["constant_data"]["distinct"].values, return_index=True)
     return groups["log_likelihood"].isel(observation=first)
-
-
-def read_trace(path: Path) -> Trace:
-    """Read the whole file and close it, so that it can be replaced."""
-    with xr.open_datatree(path, engine="h5netcdf") as tree:
-        return make_trace(groups_of(tree.load()))

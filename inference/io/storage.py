@@ -5,74 +5,94 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import fields, replace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import pandas as pd
 
-from mentalese.grammar.cfg import Grammar
-from mentalese.grammar.errors import MentaleseError, ModelError
-from mentalese.grammar.sequences import language_file
-from mentalese.inference.io.folders import digest, results_folder
+from mentalese.grammar.errors import MentaleseError, ModelError, warn
+from mentalese.inference.io import format_1, records
+from mentalese.inference.io.folders import digest, latest, results_folder, write_file
 from mentalese.inference.io.spreadsheets import write_tables
+from mentalese.inference.io.trace_file import read_trace, write_trace
 from mentalese.inference.result import UNEXAMINED, Result
 from mentalese.inference.samplers.draws import isolated
 from mentalese.inference.samplers.own_models import examine
+from mentalese.inference.samplers.probe import first_difference, probes, recorded_probes
 from mentalese.inference.settings import Settings
-from mentalese.inference.traces import read_trace
+from mentalese.inference.traces import groups_of, make_trace
 from mentalese.model.data.base import AnyLanguage, Data
 from mentalese.model.likelihoods.base import Likelihood
-from mentalese.model.likelihoods.registry import BUILT_IN, choose_likelihood
-from mentalese.model.prepared import PreparedData
-from mentalese.model.priors import prior_file
-from mentalese.model.priors.custom import describe
-from mentalese.model.priors.scalars import Value
+from mentalese.model.likelihoods.registry import choose_likelihood
 from mentalese.model.priors.weights import Prior
 
-FORMAT = 1
-FILES = ("fit.json", "data.json", "trace.nc", "summary.csv", "summary.xlsx")
-_BY_COLUMN = "column"
+FORMAT = 2
 _CHECKED = ("data.json", "trace.nc")
+_ASKING_FOR_CODE = ("as load(folder, ", "has no meanings")
 
 
 def save(fit: Result, folder: str | os.PathLike[str], overwrite: bool) -> None:
-    made_by = recipe(fit.data, fit.settings, dict(fit.versions))
-    with results_folder(folder, overwrite=overwrite, recipe=made_by, expected=FILES) as scratch:
+    with results_folder(
+        folder, overwrite=overwrite, recipe=recipe_of(fit), expected=files(fit.settings)
+    ) as scratch:
         write_fit(fit, scratch)
+        write_summary(fit, scratch)
+
+
+def files(settings: Settings) -> list[str]:
+    """The files of a saved fit with these settings."""
+    names = ["fit.json", *_CHECKED, "summary.csv", "summary.xlsx"]
+    return names if settings.prior.individual_column is None else [*names, "individuals.csv"]
 
 
 def write_fit(fit: Result, folder: Path) -> None:
-    fit.trace.to_netcdf(str(folder / "trace.nc"), engine="h5netcdf")
-    (folder / "data.json").write_text(_data_text(fit.data), encoding="utf-8")
-    tables = {"summary": fit.summary()}
-    if fit.prior.individual_column is not None:
-        tables["individuals"] = fit.individuals()
-    write_tables(folder, "summary", tables)
+    """All that loading needs. `fit.json` is last, so a folder that has it holds a whole fit."""
+    folder.mkdir(exist_ok=True)
+    write_trace(fit.trace, folder / "trace.nc")
+    write_file(folder / "data.json", records.data_text(fit.data).encode())
     record = {
         "format": FORMAT,
-        **_settings_record(fit.settings),
-        **({"start": _BY_COLUMN} if "start" in fit.data.key else {}),
+        **records.settings_record(fit.settings),
+        **({"start": records.BY_COLUMN} if "start" in fit.data.key else {}),
         "data_checksum": fit.data.checksum,
         "versions": dict(fit.versions),
         "notes": fit.notes,
         "warnings": fit.warnings,
         "unscorable": fit.unscorable,
-        "modes": fit.modes.to_dict("list"),
+        "modes": fit.modes.astype(object).where(fit.modes.notna(), None).to_dict("list"),
         "sha256": {name: digest(folder / name) for name in _CHECKED},
+        "fingerprint": fingerprint(fit),
     }
-    (folder / "fit.json").write_text(json.dumps(record, indent=1), encoding="utf-8")
+    record["checksum"] = records.checksum(record)
+    write_file(folder / "fit.json", json.dumps(record, indent=1).encode())
 
 
-def recipe(data: Data, settings: Settings, *more: Any) -> str | None:
+def write_summary(fit: Result, folder: Path) -> None:
+    tables = {"summary": fit.summary()}
+    if fit.prior.individual_column is not None:
+        tables["individuals"] = fit.individuals()
+    write_tables(folder, "summary", tables)
+
+
+def recipe(data: Data, settings: Settings, *more: object) -> str | None:
     """A digest of what decides the results, or None where users' own code plays a part."""
-    own_code = settings.model is not None or type(settings.likelihood) not in BUILT_IN
-    if own_code or isinstance(settings.language, Grammar) or settings.prior.holds_code:
+    if settings.holds_code:
         return None
-    text = json.dumps([_settings_record(settings), _data_text(data), *more])
+    text = json.dumps([records.settings_record(settings), records.data_text(data), *more])
     return hashlib.sha256(text.encode()).hexdigest()
+
+
+def recipe_of(fit: Result) -> str | None:
+    return recipe(fit.data, fit.settings, dict(fit.versions))
+
+
+def fingerprint(fit: Result) -> str:
+    """A digest of the draws and the data, labels included, which ties a report to its fit."""
+    data = json.dumps([fit.data.name, fit.data.table.to_dict("list")], default=str)
+    return hashlib.sha256(data.encode() + fit.trace.posterior["theta"].values.tobytes()).hexdigest()
 
 
 def read_fit(
@@ -85,129 +105,126 @@ def read_fit(
 ) -> Result:
     """A saved fit, with any of the user's own code and objects that are given again."""
     path = Path(folder)
-    if not (path / "fit.json").is_file():
+    if not latest(path / "fit.json").is_file():
         raise MentaleseError(f"{path} holds no saved fit: there is no fit.json")
     try:
-        record = json.loads((path / "fit.json").read_text(encoding="utf-8"))
-        if record["format"] > FORMAT:
-            raise MentaleseError(f"{path} has format {record['format']}; upgrade mentalese")
-        for name in _CHECKED:
-            if digest(path / name) != record["sha256"][name]:
-                raise MentaleseError(f"{path / name} has changed since the fit was saved")
-        saved_data = _data_from((path / "data.json").read_text(encoding="utf-8"))
-        fit = Result(
-            trace=read_trace(path / "trace.nc"),
-            data=saved_data,
-            settings=_settings_from(record, saved_data),
-            modes=pd.DataFrame(record["modes"], dtype=float),
-            versions=record["versions"],
-            notes=tuple(record["notes"]),
-            warnings=tuple(record["warnings"]),
-            unscorable=record.get("unscorable", record["model"] and UNEXAMINED),
-        )
-    except (OSError, KeyError, TypeError, json.JSONDecodeError) as error:
+        saved, is_unedited = _read(path, data)
+    except (
+        OSError,
+        KeyError,
+        TypeError,
+        AttributeError,
+        UnicodeError,
+        json.JSONDecodeError,
+    ) as error:
         raise MentaleseError(f"the fit in {path} is damaged: {error!r}") from None
-    given = {"language": language, "prior": prior}
-    for name, value in given.items():
-        if value is not None and value.to_dict() != getattr(fit.settings, name).to_dict():
+    chosen = None if likelihood is None else choose_likelihood(saved.data, likelihood)
+    parts = {"language": language, "prior": prior, "model": model, "likelihood": chosen}
+    code: dict[str, Any] = {name: value for name, value in parts.items() if value is not None}
+    fit = replace(saved, data=data or saved.data, settings=replace(saved.settings, **code))
+    descriptions = _descriptions(saved)
+    for name, description in _descriptions(fit).items():
+        if description != descriptions[name]:
             raise ModelError(f"that {name} differs from the one saved in {path}")
-    code: dict[str, Any] = {
-        name: value for name, value in {**given, "model": model}.items() if value is not None
-    }
-    if likelihood is not None:
-        code["likelihood"] = chosen = choose_likelihood(fit.data, likelihood)
-        if _likelihood_record(chosen) != _likelihood_record(fit.likelihood):
-            raise ModelError(f"that likelihood differs from the one saved in {path}")
-    if data is not None and _identity(data) != _identity(fit.data):
-        raise ModelError(f"that data differs from the one saved in {path}")
-    fit = replace(fit, data=data or fit.data, settings=replace(fit.settings, **code))
+    given = [*code, "data"] if data is not None else list(code)
+    if given:
+        _check_code(fit, saved, " or ".join(given), path)
+    if not is_unedited:
+        _check_against_trace(fit, f"{path / 'fit.json'} has changed since the fit was saved")
+        warn(f"{path} is of format 1, and nothing there shows that its fit.json is unedited")
     if fit.unscorable == UNEXAMINED and model is not None:
         with isolated(0), suppress(MentaleseError):  # other code that it needs may be missing
             traits = examine(fit.settings.bound_model(fit.observations), fit.observations)
-            return replace(fit, unscorable=traits.unscorable)
+            fit = replace(fit, unscorable=traits.unscorable)
+            if traits.unscorable or traits.rescales:  # what was stored is not its likelihood
+                groups = groups_of(fit.trace)
+                kept = {name: groups[name] for name in groups if "log_likelihood" not in name}
+                fit = replace(fit, trace=make_trace(kept))
     return fit
 
 
-def _identity(data: Data) -> dict[str, Any]:
-    """The checksum leaves out settings such as `max_size`, which change the likelihood."""
-    return {**data.settings(), "name": None, "notes": None, "checksum": data.checksum}
+def _read(path: Path, given: Data | None) -> tuple[Result, bool]:
+    """The fit without users' code, and whether its settings are known to be as they were saved."""
+    record = json.loads(latest(path / "fit.json").read_bytes())
+    if record["format"] > FORMAT:
+        raise MentaleseError(f"{path} has format {record['format']}; upgrade mentalese")
+    for name in _CHECKED:
+        if digest(latest(path / name)) != record["sha256"][name]:
+            raise MentaleseError(f"{path / name} has changed since the fit was saved")
+    data = records.data_from(latest(path / "data.json").read_text(encoding="utf-8"), given)
+    trace = read_trace(latest(path / "trace.nc"))
+    productions = trace.posterior["production"].values.tolist()
+    changed = MentaleseError(f"{path / 'fit.json'} has changed since the fit was saved")
+    is_format_1 = record["format"] == 1 and "checksum" not in record
+    if is_format_1:
+        is_unedited = format_1.is_unedited(path, record, productions)
+        if is_unedited is False:
+            raise changed
+        record = format_1.migrate_record(record, data)
+    elif not (is_unedited := record["checksum"] == records.checksum(record)):
+        raise changed
+    settings = records.settings_from(record, data, productions)
+    if list(settings.language.productions.names) != productions:
+        raise changed
+    fit = Result(
+        trace=format_1.migrate_trace(trace, data, settings) if is_format_1 else trace,
+        data=data,
+        settings=settings,
+        modes=pd.DataFrame(record["modes"], dtype=float)[["log_density", "bits", *productions]],
+        versions=record["versions"],
+        notes=tuple(record["notes"]),
+        warnings=tuple(record["warnings"]),
+        unscorable=record["unscorable"],
+    )
+    return fit, bool(is_unedited)
 
 
-def _settings_record(settings: Settings) -> dict[str, Any]:
-    record = {field.name: getattr(settings, field.name) for field in fields(settings)}
-    record |= {name: value.to_dict() for name, value in record.items() if isinstance(value, Value)}
-    record["language"] = settings.language.to_dict()
-    record |= _likelihood_record(settings.likelihood)
-    if settings.model is not None:
-        record["model"] = getattr(settings.model, "__name__", "custom")
-    return record
-
-
-def _likelihood_record(likelihood: Likelihood) -> dict[str, Any]:
-    def plain(prior: object) -> object:
-        if isinstance(prior, Value):
-            return prior.to_dict()
-        return prior if isinstance(prior, float | str) else describe(prior)
-
+def _descriptions(fit: Result) -> dict[str, object]:
+    """What can be compared without running anything."""
+    data, by = fit.data, fit.prior.individual_column
     return {
-        "likelihood": likelihood.name,
-        "parameters": {name: plain(prior) for name, prior in likelihood.priors.items()},
-        "own_likelihood": type(likelihood) not in BUILT_IN,
-        "normalised": likelihood.normalised,
+        "language": (fit.language.to_dict(), fit.language.productions.names),
+        "prior": fit.prior.to_dict(),
+        "likelihood": records.likelihood_record(fit.likelihood),
+        # Settings such as `max_size` change the likelihood too.
+        "data": (
+            data.settings() | {"name": None, "notes": None},
+            data.distinct(by).to_dict("list"),
+        ),
     }
 
 
-def _likelihood_from(record: dict[str, Any], data: Data) -> Likelihood:
-    priors = {
-        name: prior_file.from_dict(prior) for name, prior in record.get("parameters", {}).items()
-    }
-    if record.get("own_likelihood"):
-        saved = {"name": record["likelihood"], "normalised": record["normalised"]}
-        members = {**saved, "data_type": type(data), "parameters": priors}
-        return type(record["likelihood"], (_UnsavedLikelihood,), members)()
-    likelihood = choose_likelihood(data, record["likelihood"])
-    if "lapse" in record and "lapse" in likelihood.parameters:
-        priors = {"lapse": prior_file.from_dict(record["lapse"])}
-    changed = {
-        name: prior for name, prior in priors.items() if prior != likelihood.priors.get(name)
-    }
-    return likelihood.with_priors(**changed)
+def _check_code(fit: Result, saved: Result, given: str, path: Path) -> None:
+    """Refuse code that computes other values than the fit's own did."""
+    refusal = f"that {given} differs from the one saved in {path}"
+    if saved.settings.holds_code:
+        expected = recorded_probes(saved.trace)
+    elif fit.settings.holds_code:
+        expected = dict(probes(saved.settings, saved.observations))
+    else:
+        return
+    if expected is None:
+        _check_against_trace(fit, refusal)
+        if fit.modes.empty and (fit.prior.holds_code or fit.settings.model is not None):
+            warn(f"{path} does not record what your code computed; be sure that it is the same")
+        return
+    with _as_far_as_there_is_code(refusal):
+        for part, found in probes(fit.settings, fit.observations):
+            if site := first_difference(expected.get(part, found), found):
+                raise ModelError(f"the {part} has other values at the site {site}")
 
 
-class _UnsavedLikelihood(Likelihood):
-    def prepare(self, data: PreparedData) -> NoReturn:
-        raise ModelError(
-            "a likelihood's code is not saved; pass it again, as load(folder, likelihood=...)"
-        )
+def _check_against_trace(fit: Result, refusal: str) -> None:
+    with _as_far_as_there_is_code(refusal):
+        if contradicted := format_1.contradiction(fit):
+            raise ModelError(f"it does not give the saved {contradicted}")
 
 
-def _settings_from(record: dict[str, Any], data: Data) -> Settings:
-    values = {field.name: record[field.name] for field in fields(Settings)}
-    from_dict = Grammar.from_dict if "text" in record["language"] else language_file.from_dict
-    values["language"] = from_dict(record["language"])
-    values["prior"] = prior_file.from_dict(record["prior"])
-    values["likelihood"] = _likelihood_from(record, data)
-    if record["start"] == _BY_COLUMN:
-        values["start"] = Settings.start
-    if record["model"] is not None:
-        values["model"] = _UnsavedModel(record["model"])
-    return Settings(**values)
-
-
-class _UnsavedModel:
-    def __init__(self, name: str) -> None:
-        self.__name__ = name
-
-    def __call__(self, *_: Any) -> NoReturn:
-        raise ModelError("a model's code is not saved; pass it again, as load(folder, model=...)")
-
-
-def _data_text(data: Data) -> str:
-    table = {name: data.table[name].tolist() for name in data.table}
-    return json.dumps({"kind": type(data).__name__, **data.settings(), "table": table})
-
-
-def _data_from(text: str) -> Data:
-    record = json.loads(text)
-    kind = {known.data_type.__name__: known.data_type for known in BUILT_IN}[record.pop("kind")]
-    return kind.restore(pd.DataFrame(record.pop("table")), record)
+@contextmanager
+def _as_far_as_there_is_code(refusal: str) -> Iterator[None]:
+    """A check ends where it needs code that was not given, as any later use of the fit would."""
+    try:
+        yield
+    except MentaleseError as error:
+        if not any(words in str(error) for words in _ASKING_FOR_CODE):
+            raise ModelError(f"{refusal}: {error}") from None

@@ -68,6 +68,16 @@ def test_fits_stored_in_each_format_and_under_each_line_of_arviz_still_open(fold
     assert fit.predict("01", 4)["probability"].sum() == pytest.approx(1)
 
 
+@pytest.mark.filterwarnings("ignore")  # eight draws are too few for a good estimate
+@pytest.mark.parametrize("folder", sorted(STORED.glob("fit-*")), ids=lambda path: path.name)
+def test_arviz_reads_a_stored_fit_trial_by_trial(folder):
+    fit = mt.load(folder)
+    ours, theirs = fit.loo(), az.loo(fit.trace)
+    assert fit.trace["constant_data"]["count"].values.tolist() == [1] * len(fit.data)
+    elpd = theirs.elpd_loo if az.__version__.startswith("0.") else theirs.elpd
+    assert elpd == pytest.approx((ours["elpd"] * ours["count"]).sum())
+
+
 def test_a_custom_priors_code_is_passed_again(tmp_path):
     prior = {"REP": dist.Gamma(2.0, 1.0)}
     quick_fit(prior=prior, method="svi", warmup=10).save(tmp_path)

@@ -1,9 +1,12 @@
 """The `mentalese` command."""
 
 import io
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
@@ -53,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             # What is piped is UTF-8, as the readers expect, whatever Windows would choose.
             encoding = None if stream.isatty() else "utf-8"
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _exiting_on_sigterm():
         warnings.simplefilter("default", MentaleseWarning)
         warnings.showwarning = _show_warning
         try:
@@ -61,6 +64,19 @@ def main(arguments: Sequence[str] | None = None) -> None:
         except (MentaleseError, OSError) as error:
             tell(with_flag(error), label="error: ")
             sys.exit(BAD_INPUT)
+
+
+@contextmanager
+def _exiting_on_sigterm() -> Iterator[None]:
+    """Unwind as on Ctrl-C, where Python would die on the spot and leave its scratch folder."""
+    if threading.current_thread() is not threading.main_thread():  # only it may set a handler
+        yield
+        return
+    earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

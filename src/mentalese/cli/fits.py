@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,21 +33,28 @@ def fit(
     from mentalese.inference.io import storage
     from mentalese.inference.io.folders import results_folder
     from mentalese.inference.result import announce
+    from mentalese.inference.run import checked_space
     from mentalese.reports import report
 
     observed, settings = _prepare(data, model, reading)
     recipe = storage.recipe(observed, settings, "fit", per_group)
-    expected = (*storage.FILES, _REPORT)
+    groups = observed.split("group") if per_group else {}
+    for group in groups.values():  # so that bad data in the last group does not cost the others
+        checked_space(settings, settings.observe(group))
+    expected = _group_files(groups, settings) if per_group else [*storage.files(settings), _REPORT]
     with (
-        results_folder(out, overwrite=overwrite, recipe=recipe, expected=expected) as folder,
+        results_folder(
+            out, overwrite=overwrite, recipe=recipe, expected=expected, precious="fit.json"
+        ) as folder,
         workers(scheduler),
     ):
         if per_group:
-            fits = fit_each(observed.split("group"), settings, jobs, progress=True)
+            fits = fit_each(groups, settings, jobs, progress=True)
             notes, summary = next(iter(fits.values())).notes, _write_groups(fits, folder)
         else:
             result = announce(run_fit(observed, settings, jobs=jobs, progress=True))
             storage.write_fit(result, folder)
+            storage.write_summary(result, folder)
             report(result, folder / _REPORT, command=command_line())
             notes, summary = result.notes, result.summary()
     show(summary.drop(columns=["mcse", "nonterminal", "family"]).reset_index())
@@ -77,7 +85,7 @@ def select(
     from mentalese.inference.analysis.selection import check_threshold
     from mentalese.inference.fit import run_fit
     from mentalese.inference.io import storage
-    from mentalese.inference.io.folders import results_folder
+    from mentalese.inference.io.folders import results_folder, write_manifest
     from mentalese.inference.io.spreadsheets import write_tables
     from mentalese.inference.result import announce
     from mentalese.reports import report
@@ -91,16 +99,22 @@ def select(
     observed, settings = (saved.data, saved.settings) if saved else _prepare(data, model, reading)
     language_file.language(settings.language)  # only a sequence language has a TOML file
     recipe = storage.recipe(observed, settings, "select", threshold, control, costs)
-    expected = ("selection.csv", "selection.xlsx", "pruned.toml", "fit/fit.json", _REPORT)
+    expected = ["selection.csv", "selection.xlsx", "pruned.toml", _REPORT]
+    expected += [f"fit/{name}" for name in storage.files(settings)]
+    precious = None if saved else "fit.json"
     with (
-        results_folder(out, overwrite=overwrite, recipe=recipe, expected=expected) as folder,
+        results_folder(
+            out, overwrite=overwrite, recipe=recipe, expected=expected, precious=precious
+        ) as folder,
         workers(scheduler),
     ):
         result = announce(saved or run_fit(observed, settings, jobs=jobs, progress=True))
+        storage.write_fit(result, folder / "fit")
+        storage.write_summary(result, folder / "fit")
+        write_manifest(folder / "fit", storage.recipe_of(result))
         chosen = result.select(threshold, control=control, costs=costs, jobs=jobs, progress=True)
         write_tables(folder, "selection", {"selection": chosen.table})
         language_file.language(chosen.language).save(folder / "pruned.toml")
-        result.save(folder / "fit")
         report(chosen, folder / _REPORT, command=command_line())
     show(chosen.table.drop(columns=["sd", "family"]).reset_index())
     tell(*result.notes, *chosen.notes, f"The report is {out / _REPORT}")
@@ -121,16 +135,36 @@ def _prepare(data: list[str], model: dict[str, Any], reading: dict[str, Any]) ->
     return prepare(one_source(data), **{"language": "geo", **model}, reading=reading)
 
 
+def _group_folders(names: Iterable[str]) -> list[str]:
+    """A group's name is the user's text, and may be no safe name for a folder."""
+    words = [re.findall(r"\w+", name[:40]) for name in names]
+    return ["-".join([f"group-{number}", *own]) for number, own in enumerate(words, 1)]
+
+
+def _group_files(names: Collection[str], settings: Any) -> list[str]:
+    from mentalese.inference.io import storage
+
+    own = [*storage.files(settings), _REPORT]
+    files = [f"{folder}/{name}" for folder in _group_folders(names) for name in own]
+    files += ["summary.csv", "summary.xlsx", _REPORT]
+    return [*files, "differences.csv"] if len(names) > 1 else files
+
+
 def _write_groups(fits: dict[str, Any], folder: Path) -> Any:
     from mentalese.inference.analysis.contrasts import differences
+    from mentalese.inference.io import storage
+    from mentalese.inference.io.folders import write_manifest
     from mentalese.inference.io.spreadsheets import write_tables
     from mentalese.reports.results import group_summaries, report
 
-    for number, (name, one) in enumerate(fits.items(), 1):
-        # A group's name is the user's text, and may be no safe name for a folder.
-        own = folder / "-".join([f"group-{number}", *re.findall(r"\w+", name[:40])])
-        one.save(own)
-        report(one, own / _REPORT, command=command_line())
+    by_folder = dict(zip(_group_folders(fits), fits.values(), strict=True))
+    # Every fit is on disk before anything is made from one, since that may fail.
+    for name, one in by_folder.items():
+        storage.write_fit(one, folder / name)
+    for name, one in by_folder.items():
+        storage.write_summary(one, folder / name)
+        write_manifest(folder / name, storage.recipe_of(one))
+        report(one, folder / name / _REPORT, command=command_line())
     tables = {"summary": group_summaries(fits)}
     if len(fits) > 1:
         tables["differences"] = differences(fits)

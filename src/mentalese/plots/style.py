@@ -9,6 +9,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from mentalese.grammar.printable import printable
+
 # Okabe and Ito's palette, with grey in place of yellow, which is faint; then four of Tol's.
 _OKABE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#777777", "#000000")
 COLOURS = (*_OKABE, "#882255", "#999933", "#332288", "#44AA99")
@@ -35,7 +37,7 @@ def look(series: int) -> dict[str, Any]:
 def literal(text: object) -> str:
     """Users' text, safe from Matplotlib's reading of `$` as mathematics."""
     # A legend also hides a label that begins with an underscore.
-    escaped = str(text).replace("$", r"\$")
+    escaped = printable(str(text)).replace("$", r"\$")
     return f" {escaped}" if escaped.startswith("_") else escaped
 
 

@@ -13,6 +13,9 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
+from mentalese.grammar.printable import printable
+from mentalese.inference.io.folders import write_file
+
 _DPI = 150
 _PIXELS_AN_INCH = 115
 _MOST_ROWS = 300
@@ -74,15 +77,16 @@ class Page:
         if len(flat) > _MOST_ROWS:
             self.text(f"These are the first {_MOST_ROWS} of {len(flat):,} rows.")
 
-    def write(self, path: str | os.PathLike[str]) -> None:
+    def write(self, path: str | os.PathLike[str], stamp: str = "") -> None:
         templates = Environment(
             loader=PackageLoader("mentalese.reports"),
             autoescape=True,
             undefined=StrictUndefined,
             trim_blocks=True,
         )
-        text = templates.get_template("report.html").render(title=self._title, blocks=self._blocks)
-        Path(path).write_text(text, encoding="utf-8")
+        template = templates.get_template("report.html")
+        text = template.render(title=self._title, blocks=self._blocks, stamp=stamp)
+        write_file(Path(path), printable(text).encode())
 
 
 def _cell(column: str, value: Any) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from pathlib import Path
 
 import pandas as pd
 
@@ -12,6 +13,8 @@ from mentalese.grammar.errors import MentaleseError
 from mentalese.inference.analysis.contrasts import differences
 from mentalese.inference.analysis.selection import Selection
 from mentalese.inference.fit import Fit
+from mentalese.inference.io.stale_reports import stamp
+from mentalese.inference.io.storage import fingerprint
 from mentalese.plots.style import page as new_figure
 from mentalese.reports import sections
 from mentalese.reports.page import Page
@@ -50,7 +53,7 @@ def report(
     else:
         raise MentaleseError(f"report takes a fit, a selection or named fits, not {result!r:.60}")
     sections.provenance(page, fit, command)
-    page.write(path)
+    page.write(path, stamp(fingerprint(fit), Path(path)))
 
 
 def group_summaries(fits: Mapping[str, Fit]) -> pd.DataFrame:
