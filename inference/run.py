@@ -36,6 +36,7 @@ def run(
     data: Data, settings: Settings, *, jobs: int | None = None, progress: bool = False
 ) -> Result:
     """Sample the posterior. What is wrong with it is in `warnings`; nothing is issued."""
+    versions = {name: version(name) for name in _LIBRARIES.split()}
     observed = settings.observe(data)
     space = checked_space(settings, observed)
     with isolated(0):
@@ -46,7 +47,6 @@ def run(
     if traits.unscorable or traits.rescales:
         samples.draws = replace(samples.draws, log_likelihood=None)
     approximate = () if samples.losses is None else (_APPROXIMATE,)
-    versions = {name: version(name) for name in _LIBRARIES.split()}
     trace = _trace(samples, observed, space)
     trace.posterior.attrs.update(probed)
     result = Result(

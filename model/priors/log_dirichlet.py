@@ -8,9 +8,10 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 from pyro.distributions import TorchDistribution
+from scipy.special import expit, log_expit
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 from torch.distributions import Transform, biject_to, constraints, transform_to
-from torch.nn.functional import logsigmoid, pad
 
 from mentalese.grammar.arrays import Floats
 
@@ -94,8 +95,7 @@ class _LogStickBreaking(Transform):
     bijective = True
 
     def _call(self, x: Tensor) -> Tensor:
-        logits = _STRETCH * torch.sinh(x / _STRETCH) - _even_shares(x)
-        return pad(logsigmoid(logits), (0, 1)) + pad(logsigmoid(-logits).cumsum(-1), (1, 0))
+        return _BreakSticks.apply(x)  # type: ignore[no-untyped-call]
 
     def _inverse(self, y: Tensor) -> Tensor:
         logits = y[..., :-1] - y.flip(-1).logcumsumexp(-1).flip(-1)[..., 1:]
@@ -110,6 +110,29 @@ class _LogStickBreaking(Transform):
 
     def inverse_shape(self, shape: Any) -> Any:
         return (*shape[:-1], shape[-1] - 1)
+
+
+class _BreakSticks(torch.autograd.Function):
+    """In NumPy, with its gradient: as torch's small operations it took a third of a NUTS step."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor) -> Tensor:
+        ctx.scaled = x.detach().numpy() / _STRETCH
+        with np.errstate(over="ignore"):
+            ctx.logits = _STRETCH * np.sinh(ctx.scaled) - np.log(np.arange(x.shape[-1], 0, -1))
+        log_weights = np.zeros((*x.shape[:-1], x.shape[-1] + 1))
+        log_weights[..., :-1] = log_expit(ctx.logits)  # each stick's share of what is left
+        log_weights[..., 1:] += log_expit(-ctx.logits).cumsum(-1)  # what is left
+        return torch.from_numpy(log_weights)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, coefficients: Tensor) -> Tensor:
+        own = coefficients.numpy()
+        later = own[..., :0:-1].cumsum(-1)[..., ::-1]
+        by_logit = own[..., :-1] * expit(-ctx.logits) - later * expit(ctx.logits)
+        with np.errstate(over="ignore", invalid="ignore"):
+            return torch.from_numpy(by_logit * np.cosh(ctx.scaled))
 
 
 def _even_shares(x: Tensor) -> Tensor:
