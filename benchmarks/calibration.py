@@ -1,4 +1,4 @@
-"""Simulation-based calibration of NUTS under the two normalised likelihoods.
+"""Simulation-based calibration of NUTS under the normalised likelihoods of sequence languages.
 
 θ is drawn from the prior and data from θ. If the posterior is right, the rank of that θ among
 the posterior's draws is uniform.
@@ -10,16 +10,23 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+import torch
 from scipy.stats import chisquare
 
 import mentalese as mt
 from mentalese.grammar.arrays import Ints
 from mentalese.inference.parallel import run_tasks
+from mentalese.model.observations import Responses
 
 LENGTH = 5
 SEQUENCES = 30
 CLICKS_A_PREFIX = 4
 BINS = 5
+TRIALS_A_STIMULUS = 8
+# Slips to a neighbour need four points to differ from uniform ones.
+SQUARE = mt.Language(
+    4, {"+0": {"rotate": 0}, "+1": {"rotate": 1}, "M": {"reflect": 3}}, repetitions=["REP0", "REP2"]
+)
 
 
 def ranks(
@@ -45,16 +52,22 @@ def _ranks(
     truth = pd.Series(weights, language.productions.names)
     if likelihood == "conditional":
         data = mt.simulate(LENGTH, SEQUENCES, language, theta=truth, seed=seed)
-    else:
+    elif likelihood == "next-point":
         truth["lapse"] = rng.uniform()
         data = _clicks(language, truth, rng)
+    else:
+        truth["slip_uniform"], truth["slip_neighbour"], _ = rng.dirichlet(np.ones(3))
+        data = mt.simulate(LENGTH, SEQUENCES, language, theta=truth, seed=seed)
+    if likelihood == "recall":
+        truth["lapse"] = rng.uniform()
+        data = _recalls(language, truth, rng)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", mt.MentaleseWarning)  # one short chain always warns
         sampling = {"chains": 1, "draws": kept * thinning, "warmup": 10 * thinning, "seed": seed}
         fit = mt.fit(data, language, likelihood=likelihood, progress=False, **sampling)
     draws = fit.trace.posterior["theta"][0].to_pandas()
-    if "lapse" in truth:
-        draws["lapse"] = fit.trace.posterior["lapse"][0].values
+    for name in fit.likelihood.priors:
+        draws[name] = fit.trace.posterior[name][0].values
     # One production of a nonterminal follows from the others.
     free = truth.index.drop([truth.index[members[len(members) // 2]] for members in simplexes])
     return (draws.iloc[::thinning][free] < truth[free]).sum()
@@ -71,11 +84,29 @@ def _clicks(language: mt.Language, truth: pd.Series, rng: np.random.Generator) -
     return mt.Clicks(pd.DataFrame(rows, columns=["prefix", "length", "response", "count"]))
 
 
-def main(simulations: int = 100) -> None:
+def _recalls(language: mt.Language, truth: pd.Series, rng: np.random.Generator) -> mt.Recalls:
+    """The stimuli do not depend on the truth, as the likelihood takes them to be given."""
+    stimuli = list(mt.simulate(LENGTH, 8, language, noise=0.3))
+    table = pd.DataFrame({"stimulus": stimuli, "sequence": stimuli, "count": TRIALS_A_STIMULUS})
+    shown = mt.observations(mt.Recalls(table), language)
+    log_theta = torch.from_numpy(language.productions.log_theta(truth))
+    rates = {name: torch.tensor(truth[name]) for name in shown.likelihood.priors}
+    return shown.decode(Responses(shown, log_theta, rates).draw(rng))
+
+
+def report(
+    likelihood: str, language: mt.Language, simulations: int, kept: int, thinning: int, jobs: int
+) -> None:
+    table = ranks(likelihood, language, simulations, kept, thinning, jobs)
+    tests = ", ".join(f"{name} {uniformity(table[name].to_numpy(), kept):.2f}" for name in table)
+    print(f"{likelihood}, {simulations} simulations; p-values for uniform ranks: {tests}")
+
+
+def main(jobs: int = -1) -> None:
     for likelihood in ("conditional", "next-point"):
-        table = ranks(likelihood, mt.language("binary"), simulations, 19, thinning=5, jobs=-1)
-        tests = ", ".join(f"{name} {uniformity(table[name].to_numpy(), 19):.2f}" for name in table)
-        print(f"{likelihood}, {simulations} simulations; p-values for uniform ranks: {tests}")
+        report(likelihood, mt.language("binary"), 100, kept=19, thinning=5, jobs=jobs)
+    for likelihood in ("slips", "recall"):
+        report(likelihood, SQUARE, 50, kept=9, thinning=3, jobs=jobs)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ import people
 import sampling
 import scaling
 import selection_rates
+import slip_fits
 
 
 def main() -> None:
@@ -30,6 +31,7 @@ def main() -> None:
         "people": lambda: people.main(given.binary_prediction),
         "scaling": scaling.main,
         "selection_rates": selection_rates.main,
+        "slips": slip_fits.main,
         "calibration": calibration.main,
     }
     if set(given.names) - set(benchmarks):

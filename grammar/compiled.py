@@ -28,6 +28,11 @@ def in_place(function: Kernel) -> Kernel:
     return _jit(function, _nrt=False)
 
 
+def vectorised(function: Kernel) -> Kernel:
+    """Compile a function whose sums may be reordered, so that several terms are added at once."""
+    return _jit(function, fastmath={"reassoc", "contract"})
+
+
 def interpreted(kernel: Kernel) -> Kernel:
     """The plain Python behind a kernel, which also takes integers past 64 bits."""
     return cast(Kernel, getattr(kernel, "py_func", kernel))

@@ -23,6 +23,9 @@ Theta = WeightsByName | None
 """Weights by production: a mapping, a pandas Series, or None for the language's own."""
 
 LAPSE = "lapse"
+SLIP_UNIFORM, SLIP_NEIGHBOUR = SLIP_RATES = ("slip_uniform", "slip_neighbour")
+RATES = (LAPSE, *SLIP_RATES)
+"""What a fit's summary may hold beside the weights."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,7 @@ class Productions:
         return self.names.index(name)
 
     def log_theta(self, theta: Theta = None) -> Floats:
-        """Log weights, normalised within each nonterminal. A `lapse` entry is passed over."""
+        """Log weights, normalised within each nonterminal. Entries for `RATES` are passed over."""
         if theta is None:
             weights = np.array([item.weight for item in self.items], dtype=float)
         else:
@@ -101,7 +104,7 @@ class Productions:
             )
         weights = np.full(len(self), np.nan)
         for name, weight in theta.items():
-            if name == LAPSE:
+            if name == LAPSE or (name in RATES and name not in self.names):
                 continue
             if not isinstance(weight, int | float | np.number) or not 0 <= weight < math.inf:
                 raise ModelError(f"the weight of {name} must be 0 or more, not {weight!r}")

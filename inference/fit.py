@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 
 import pandas as pd
@@ -66,7 +66,9 @@ class Fit(Result):
         Returns
         -------
         DataFrame
-            Each observation, with a program's `rank`, text, `size` and `probability`.
+            Each observation, with a program's `rank`, text, `size` and `probability`. Under
+            `slips` the rank and the probability are those of the sequence `intended`, `slips` has
+            the positions (from 1) of the clicks that missed it, and the program is its heaviest.
 
         Examples
         --------
@@ -169,6 +171,40 @@ class Fit(Result):
         [0.75, 0.25]
         """
         return predictions.response_table(self, data)
+
+    def errors(
+        self,
+        stimuli: Iterable[PointsLike] | None = None,
+        *,
+        k: int = 3,
+        individual: str | None = None,
+    ) -> pd.DataFrame:
+        """Under `recall`, each stimulus's predicted error rate and its likeliest errors.
+
+        Parameters
+        ----------
+        stimuli : list, optional
+            Sequences to predict for, seen or new; by default the fit's own.
+        k : int
+            How many errors to give for each.
+        individual : str, optional
+            Under a hierarchical prior, whose θ to use; by default the shared one.
+
+        Returns
+        -------
+        DataFrame
+            Each `stimulus` with its `count` of trials, its `observed` error rate, and the
+            `predicted` one with its posterior `sd`; then an `error`, its `rank` and `probability`.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> trials = pd.DataFrame({"stimulus": "0001", "sequence": ["0001", "0000"], "count": 9})
+        >>> quick = {"method": "svi", "warmup": 10, "draws": 10, "progress": False}
+        >>> mt.fit(trials, "binary", likelihood="recall", **quick).errors(k=1)["error"].tolist()
+        ['0000']
+        """
+        return predictions.error_table(self, stimuli, k, individual)
 
     def check(
         self, *, statistics: Statistics | None = None, draws: int = 200, seed: int = 0

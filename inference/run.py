@@ -17,6 +17,7 @@ from mentalese.grammar.arrays import Floats
 from mentalese.grammar.errors import DataError
 from mentalese.inference import diagnostics
 from mentalese.inference.result import Result
+from mentalese.inference.samplers.approximation import MEASURED_DRAWS, MOST_ERROR, roughly
 from mentalese.inference.samplers.chains import Samples, choose_method, sample
 from mentalese.inference.samplers.draws import isolated
 from mentalese.inference.samplers.modes import Mode
@@ -37,16 +38,23 @@ def run(
 ) -> Result:
     """Sample the posterior. What is wrong with it is in `warnings`; nothing is issued."""
     versions = {name: version(name) for name in _LIBRARIES.split()}
-    observed = settings.observe(data)
+    exact = settings.observe(data)
+    with isolated(0):
+        observed = roughly(settings, exact)
     space = checked_space(settings, observed)
     with isolated(0):
         traits = examine(settings.bound_model(observed), observed)
         settings = settings.with_method(choose_method(settings, observed, traits))
-    probed = probe_attributes(settings, observed)
+    probed = probe_attributes(settings, exact)
     samples = sample(settings, observed, jobs, progress)
     if traits.unscorable or traits.rescales:
         samples.draws = replace(samples.draws, log_likelihood=None)
-    approximate = () if samples.losses is None else (_APPROXIMATE,)
+    approximate = [] if samples.losses is None else [_APPROXIMATE]
+    if samples.error is not None:
+        approximate.append(
+            f"Sampling used a cut forest. Over {MEASURED_DRAWS} draws, its error in the whole log "
+            f"likelihood has a standard deviation of {samples.error:.2g} nats."
+        )
     trace = _trace(samples, observed, space)
     trace.posterior.attrs.update(probed)
     result = Result(
@@ -67,6 +75,11 @@ def _problems(result: Result, samples: Samples, traits: ModelTraits) -> Iterator
     else:
         yield from diagnostics.svi_problems(samples.losses)
     yield from diagnostics.mode_problems(result.modes, result.settings.lengths[0])
+    if samples.error is not None and not samples.error <= MOST_ERROR:
+        yield (
+            f"Even the tightest cut forest errs by {samples.error:.2g} nats, more than "
+            f"{MOST_ERROR}, so the posterior is only approximate. A narrower prior may help."
+        )
     if traits.params and samples.losses is None:
         yield (
             f"Only SVI learns a pyro.param, so {traits.params[0]} kept its initial value. "

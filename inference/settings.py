@@ -52,6 +52,7 @@ class Settings:
                 object.__setattr__(self, name, whole_number(name, getattr(self, name), least))
         if self.model is not None and LAPSE in self.likelihood.given:
             raise ModelError("a model of your own sets its lapse in data.observe; leave lapse out")
+        object.__setattr__(self, "likelihood", self.likelihood.for_language(self.language))
         if not isinstance(self.start, str):
             object.__setattr__(self, "start", whole_number("start", self.start, 0))
 

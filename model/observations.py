@@ -68,8 +68,9 @@ def observations(
     [2.0, 1.0]
     """
     chosen = choose_likelihood(data, likelihood)
-    prepared = chosen.prepared(data, data.checked_language(language, start), start, by)
-    return Observations(chosen, prepared)
+    checked = data.checked_language(language, start)
+    chosen = chosen.for_language(checked)
+    return Observations(chosen, chosen.prepared(data, checked, start, by))
 
 
 # Tells Pyro's handlers that a model looks at the data, and so may score it in its own way.
@@ -174,6 +175,14 @@ class Observations:
             responses = np.array(list(self._texts), dtype=object)[responses]
         drawn = {source.response_column: responses, "count": counts}
         return replace(source, table=source.table.iloc[rows].assign(**drawn))
+
+    def approximated(
+        self, log_theta: Tensor, parameters: Parameters, tightness: int
+    ) -> Observations:
+        """The same data, quick to score near these values. See `Likelihood.approximate`."""
+        weights = self._checked(log_theta)
+        quick = self.likelihood.approximate(self.prepared, weights, parameters, tightness)
+        return replace(self, prepared=quick)
 
     def random_control(self, seed: int) -> Data:
         """The same trials with uniformly random responses."""

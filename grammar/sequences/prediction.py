@@ -24,9 +24,13 @@ def next_point_log_probs(
     for log_theta in log_thetas:
         weights = Weights(forest, log_theta).log_totals.reshape(total.shape)
         total = np.logaddexp(total, normalised_rows(weights, prefixes))
-    mean = total - np.log(len(log_thetas))
+    return with_guesses(total - np.log(len(log_thetas)), lapse)
+
+
+def with_guesses(log_probs: Floats, lapse: float) -> Floats:
+    """Rows of log probabilities, mixed with a uniform guess at the rate `lapse`."""
     with np.errstate(divide="ignore"):
-        return np.logaddexp(np.log1p(-lapse) + mean, np.log(lapse / language.points))
+        return np.logaddexp(np.log1p(-lapse) + log_probs, np.log(lapse / log_probs.shape[1]))
 
 
 def normalised_rows(log_weights: Floats, prefixes: Sequence[Demand]) -> Floats:

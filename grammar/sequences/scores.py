@@ -10,14 +10,23 @@ from mentalese.grammar.sequences.forests import Demand, forests_in_batches, no_p
 
 
 class Score(NamedTuple):
-    complexity: int
+    complexity: int | None
     programs: int
     log_weight: float
     shortest: str
 
 
-def scores(language: Definition, demands: Sequence[Demand], theta: Theta = None) -> Iterator[Score]:
-    """A score for each demand. Memory does not grow with their number."""
+def scores(
+    language: Definition,
+    demands: Sequence[Demand],
+    theta: Theta = None,
+    *,
+    all_described: bool = True,
+) -> Iterator[Score]:
+    """A score for each demand. Memory does not grow with their number.
+
+    A demand that no program meets is an error if they must be `all_described`.
+    """
     log_theta = language.productions.log_theta(theta)
     pending = iter(demands)
     for forest in forests_in_batches(language, demands):
@@ -30,6 +39,9 @@ def scores(language: Definition, demands: Sequence[Demand], theta: Theta = None)
             pending,
             strict=False,
         ):
-            if shortest is None:
+            if shortest is not None:
+                yield Score(int(size), count, log_weight, f"[{shortest}]")
+            elif all_described:
                 raise no_program(language, demand)
-            yield Score(int(size), count, log_weight, f"[{shortest}]")
+            else:
+                yield Score(None, count, log_weight, "")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -14,10 +14,17 @@ import torch
 from mentalese.grammar.arrays import Floats
 from mentalese.grammar.errors import DataError, whole_number
 from mentalese.inference.parallel import run_tasks, seeds
+from mentalese.inference.samplers.approximation import (
+    has_moved,
+    roughly,
+    search,
+    settle,
+    until_close,
+)
 from mentalese.inference.samplers.chains import svi_draws
 from mentalese.inference.samplers.density import Density
 from mentalese.inference.samplers.draws import Draw, isolated, run_once
-from mentalese.inference.samplers.modes import Mode, climb, find_modes
+from mentalese.inference.samplers.modes import Mode, climb
 from mentalese.inference.settings import Settings
 from mentalese.model.data.base import Data
 from mentalese.model.observations import Observations
@@ -101,15 +108,22 @@ def drop_costs(
 
 def _predict_fold(settings: Settings, averaged: bool, fold: Fold) -> Floats:
     train, test = settings.observe(fold.train), settings.observe(fold.test)
+
+    def svi(data: Observations, modes: list[Mode]) -> tuple[list[Draw], list[Draw]]:
+        steps = replace(settings, warmup=None, chains=None).with_method("svi").lengths[2]
+        density = Density(settings.bound_model(data))
+        draws = list(svi_draws(density, modes[0].vector, steps, _DRAWS)[0])
+        return draws, draws
+
+    # Only the training data is ever approximated. The test is scored exactly.
     with isolated(fold.seed):
+        train, modes = search(settings, roughly(settings, train), np.random.default_rng(fold.seed))
         density = Density(settings.bound_model(train))
-        mode = find_modes(density, train.space, np.random.default_rng(fold.seed))[0]
-        draws: Iterable[Draw] = [density.draw(mode.vector)]
+        draws = [density.draw(modes[0].vector)]
         if averaged:
-            steps = replace(settings, warmup=None, chains=None).with_method("svi").lengths[2]
-            draws, _ = svi_draws(density, mode.vector, steps, _DRAWS)
+            draws = until_close(settings, train, modes, svi).result
         if train.space.individuals:
-            draws = (_for_test_people(settings, density, train, test, draw) for draw in draws)
+            draws = [_for_test_people(settings, density, train, test, draw) for draw in draws]
         log_probs = [to_numpy(draw.responses(test).pointwise) for draw in draws]
     mean = np.logaddexp.reduce(log_probs) - np.log(len(log_probs))
     return test.prepared.spread_over(fold.test.table, mean)
@@ -131,8 +145,11 @@ def _drop_in_fold(settings: Settings, groups: Sequence[tuple[int, ...]], fold: F
     train, test = settings.observe(fold.train), settings.observe(fold.test)
 
     def score(dropped: tuple[int, ...], start: Mode) -> float:
-        density = Density(settings.bound_model(replace(train, dropped=dropped)))
+        without = replace(train, dropped=dropped)
+        density = Density(settings.bound_model(without))
         mode = climb(density, start.vector)
+        if train.likelihood.approximates and has_moved(start, mode):
+            _, mode = settle(settings, without, start.vector, tightness=0)
         if mode is None:
             return -np.inf
         log_prob = to_numpy(
@@ -141,6 +158,6 @@ def _drop_in_fold(settings: Settings, groups: Sequence[tuple[int, ...]], fold: F
         return float(test.counts.numpy() @ np.where(np.isnan(log_prob), -np.inf, log_prob))
 
     with isolated(fold.seed):
-        whole = Density(settings.bound_model(train))
-        best = find_modes(whole, train.space, np.random.default_rng(fold.seed))[0]
+        rng = np.random.default_rng(fold.seed)
+        train, (best, *_) = search(settings, roughly(settings, train), rng)
         return [float(test.counts.sum()), *(score(group, best) for group in [(), *groups])]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,14 +14,17 @@ from mentalese.grammar.errors import ModelError, whole_number
 from mentalese.grammar.sequences.alphabet import Alphabet
 from mentalese.grammar.sequences.forests import Demand
 from mentalese.grammar.sequences.language_file import language as sequence_language
-from mentalese.grammar.sequences.points import PointsLike, Start
+from mentalese.grammar.sequences.points import PointsLike, Start, to_text
 from mentalese.inference.forecasts import Forecaster
 from mentalese.inference.result import Result
+from mentalese.inference.samplers.draws import Draw
 from mentalese.model.data.base import Data
 from mentalese.model.likelihoods.choices import Choices
-from mentalese.model.observations import Observations
+from mentalese.model.observations import Observations, observations
+from mentalese.model.programs import to_numpy
 
 _MOST_DRAWS = 400
+_ERROR_DRAWS = 100  # each takes an exact pass
 
 
 def forecaster(fit: Result, start: Start | None, individual: str | None) -> Forecaster:
@@ -68,6 +72,54 @@ def response_table(fit: Result, other: Data | pd.DataFrame | None) -> pd.DataFra
     table = choices.table.merge(counts, how="left").fillna({"count": 0}).astype({"count": int})
     asked = table["count"].groupby(choices.context).transform("sum")
     return table.assign(observed=table["count"] / asked, predicted=predicted / len(draws))
+
+
+def error_table(
+    fit: Result, stimuli: Iterable[PointsLike] | None, k: int, individual: str | None
+) -> pd.DataFrame:
+    if "stimulus" not in fit.data.key:
+        raise ModelError(f"errors needs a fit of recall, with stimuli; this is of {fit.likelihood}")
+    language, k = sequence_language(fit.language), whole_number("k", k, 1)
+    trials = fit.data.scored_part()[0].table
+    shown = [name for name in (*fit.likelihood.covariates, *fit.data.key) if name != "sequence"]
+    trials = trials.assign(wrong=trials["count"] * (trials["sequence"] != trials["stimulus"]))
+    table = trials.groupby(shown, as_index=False)[["count", "wrong"]].sum()
+    if stimuli is not None:
+        if len(shown) > 1:
+            raise ModelError(f"other stimuli would each need their {min({*shown} - {'stimulus'})}")
+        symbols = Alphabet(fit.data.settings()["alphabet"], language.points)
+        listed = [stimuli] if isinstance(stimuli, str) else stimuli
+        texts = dict.fromkeys(to_text(symbols.points(stimulus)) for stimulus in listed)
+        table = pd.DataFrame({"stimulus": list(texts)}, dtype=str).merge(table, how="left")
+
+    def observe(rows: pd.DataFrame) -> Observations:
+        data = replace(fit.data, table=rows[[*shown, "sequence"]])
+        return observations(data, language, likelihood=fit.likelihood, start=fit.settings.start)
+
+    draws, correct = fit.draws(_ERROR_DRAWS, individual), table.assign(sequence=table["stimulus"])
+    each = observe(correct).prepared
+    log_theta, parameters = Draw.mean(draws).tensors()
+    found = fit.likelihood.likeliest_errors(each, log_theta.numpy(), parameters, k)
+    errors = table.assign(sequence=[found[row] for row in each.rows_of(correct)]).explode(
+        "sequence"
+    )
+    every = observe(pd.concat([correct, errors.dropna(subset="sequence")]))
+    chances = np.exp([to_numpy(draw.responses(every).pointwise) for draw in draws])
+    error_rates = 1 - chances[:, every.prepared.rows_of(correct)]
+    summary = table[shown].assign(
+        count=table["count"].fillna(0).astype(int),
+        observed=table["wrong"] / table["count"],
+        predicted=error_rates.mean(axis=0),
+        sd=error_rates.std(axis=0),
+    )
+    likeliest = pd.DataFrame(
+        {
+            "rank": errors.groupby(level=0).cumcount() + 1,
+            "error": errors["sequence"],
+            "probability": every.prepared.spread_over(errors, chances.mean(axis=0)),
+        }
+    )
+    return fit.data.in_symbols(summary.join(likeliest).reset_index(drop=True))
 
 
 def program_table(fit: Result, k: int, most: int | None) -> pd.DataFrame:

@@ -116,6 +116,7 @@ def select(
             "with one θ for everybody. Tied productions are dropped together."
         )
     table["note"] = table.pop("note")
+    notes += fit.likelihood.advice(table)
     dropped = list(table.index[table["verdict"] == "drop"])
     return Selection(table, language.without(dropped), fit, control_fit, tuple(notes))
 
@@ -161,6 +162,9 @@ def _keep_the_needed(fit: Result, table: pd.DataFrame, groups: list[tuple[int, .
         for at in fit.language.productions.nonterminals.values()
     ]
     log_theta = torch.from_numpy(np.concatenate(even))
+    everything = tuple(at for group in candidates for at in group)
+    if not replace(observed, dropped=everything).impossible(log_theta):
+        return []
     dropped: list[int] = []
     notes = []
     for group in sorted(candidates, key=lambda group: table.loc[names[group[0]], "mean"]):

@@ -20,11 +20,12 @@ from mentalese.grammar.errors import ModelError
 from mentalese.grammar.limits import MAX_TRACE_VALUES
 from mentalese.inference.diagnostics import CLOSE_RIVAL
 from mentalese.inference.parallel import run_tasks, seeds, step
+from mentalese.inference.samplers.approximation import search, until_close
 from mentalese.inference.samplers.conjugacy import NotConjugateError, read_conjugate
 from mentalese.inference.samplers.density import Density
 from mentalese.inference.samplers.draws import Draw, isolated, run_once
 from mentalese.inference.samplers.gibbs import Gibbs
-from mentalese.inference.samplers.modes import Mode, find_modes, whitening
+from mentalese.inference.samplers.modes import Mode, whitening
 from mentalese.inference.samplers.nuts import RecordingNUTS
 from mentalese.inference.samplers.own_models import ModelTraits
 from mentalese.inference.settings import Settings
@@ -42,6 +43,8 @@ class Samples:
     stats: dict[str, Floats] = field(default_factory=dict)
     modes: list[Mode] = field(default_factory=list)
     losses: Floats | None = None
+    error: float | None = None
+    """That of the likelihood's approximation, if one was used."""
 
 
 class _Start(NamedTuple):
@@ -72,35 +75,36 @@ def choose_method(settings: Settings, data: Observations, traits: ModelTraits) -
 def sample(settings: Settings, data: Observations, jobs: int | None, progress: bool) -> Samples:
     chains, draws, warmup = settings.lengths
     search_seed, *chain_seeds = seeds(settings.seed, chains + 1)
-    modes: list[Mode] = []
-    starts = [_Start(np.zeros(0))]  # Gibbs draws its own
-    if settings.method in ("nuts", "svi"):
-        with isolated(search_seed):
-            modes, starts = _search(settings, data, np.random.default_rng(search_seed))
-    results = run_tasks(
-        partial(_chain, settings, data),
-        [(seed, starts[chain % len(starts)]) for chain, seed in enumerate(chain_seeds)],
-        jobs=jobs,
-        slow=settings.method != "gibbs" and draws + warmup > 200,
-        progress=str(settings.method) if progress else None,
-        steps=draws + warmup,
-    )
-    stats = {name: np.stack([one.stats[name] for one in results]) for name in results[0].stats}
-    return Samples(Draw.stack(one.draws for one in results), stats, modes, results[0].losses)
+
+    def run_chains(data: Observations, modes: list[Mode]) -> tuple[Samples, list[Draw]]:
+        starts = _starts(settings, data, modes) if modes else [_Start(np.zeros(0))]
+        results = run_tasks(
+            partial(_chain, settings, data),
+            [(seed, starts[chain % len(starts)]) for chain, seed in enumerate(chain_seeds)],
+            jobs=jobs,
+            slow=settings.method != "gibbs" and draws + warmup > 200,
+            progress=str(settings.method) if progress else None,
+            steps=draws + warmup,
+        )
+        stats = {name: np.stack([one.stats[name] for one in results]) for name in results[0].stats}
+        samples = Samples(Draw.stack(one.draws for one in results), stats, modes, results[0].losses)
+        return samples, [draw for one in results for draw in one.draws.unstacked()]
+
+    if settings.method not in ("nuts", "svi"):
+        return run_chains(data, [])[0]  # Gibbs draws its own starts
+    with isolated(search_seed):
+        data, modes = search(settings, data, np.random.default_rng(search_seed))
+        samples, error = until_close(settings, data, modes, run_chains)
+    return replace(samples, error=error)
 
 
-def _search(
-    settings: Settings, data: Observations, rng: np.random.Generator
-) -> tuple[list[Mode], list[_Start]]:
+def _starts(settings: Settings, data: Observations, modes: list[Mode]) -> list[_Start]:
     density = Density(settings.bound_model(data))
-    modes = find_modes(density, settings.prior.restrict(data.space), rng)
     close = [mode.vector for mode in modes if modes[0].log_density - mode.log_density < CLOSE_RIVAL]
     centres = close[: settings.chains]
     if settings.method == "nuts" and density.shared.all():
-        return modes, [
-            _Start(centre, whitening(density.gradient, centre, 0.1)) for centre in centres
-        ]
-    return modes, [_Start(centre) for centre in centres]
+        return [_Start(centre, whitening(density.gradient, centre, 0.1)) for centre in centres]
+    return [_Start(centre) for centre in centres]
 
 
 def _chain(settings: Settings, data: Observations, task: tuple[int, _Start]) -> Samples:

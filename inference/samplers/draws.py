@@ -71,6 +71,26 @@ class Draw:
         listed = [vars(draw) for draw in draws]
         return cls(**_stack(listed))
 
+    @classmethod
+    def mean(cls, draws: Iterable[Draw]) -> Draw:
+        """The mean of θ and of each parameter."""
+        every = cls.stack(cls(d.log_theta, d.shared_log_theta, d.parameters) for d in draws)
+        log_count = np.log(len(every.log_theta))
+        return cls(
+            np.logaddexp.reduce(every.log_theta) - log_count,
+            np.logaddexp.reduce(every.shared_log_theta) - log_count,
+            {name: values.mean(axis=0) for name, values in every.parameters.items()},
+        )
+
+    def unstacked(self) -> list[Draw]:
+        """The θ and the parameters of each of the draws that are stacked along one axis."""
+        return [
+            Draw(log_theta, shared, {name: values[at] for name, values in self.parameters.items()})
+            for at, (log_theta, shared) in enumerate(
+                zip(self.log_theta, self.shared_log_theta, strict=True)
+            )
+        ]
+
     def tensors(self) -> tuple[torch.Tensor, dict[str, torch.Tensor]]:
         """log θ and the parameters, as a likelihood takes them."""
         parameters = {name: torch.tensor(value) for name, value in self.parameters.items()}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +32,11 @@ class Mode(NamedTuple):
 
 def find_modes(density: Density, space: ParameterSpace, rng: np.random.Generator) -> list[Mode]:
     """The distinct local modes reached from spread starts, the best first."""
-    climbed = (climb(density, start) for start in _starts(density, rng))
+    return modes_from(density, space, _starts(density, rng))
+
+
+def modes_from(density: Density, space: ParameterSpace, starts: Iterable[Floats]) -> list[Mode]:
+    climbed = (climb(density, start) for start in starts)
     found = [mode._replace(log_theta=space.relabel(mode.log_theta)) for mode in climbed if mode]
     found.sort(key=lambda mode: -mode.log_density)
     if not found:

@@ -49,8 +49,10 @@ class OnPoints(Data):
         if self.alphabet is None:
             return table
         symbols, written = Alphabet(self.alphabet), table.copy()
-        for name in table.columns.intersection(["sequence", "prefix"]):
-            written[name] = table[name].map(symbols.text)
+        for name in table.columns.intersection(
+            ["sequence", "prefix", "stimulus", "intended", "error"]
+        ):
+            written[name] = table[name].map(symbols.text, na_action="ignore")
         for name in table.columns.intersection(["response", "start"]):
             written[name] = table[name].map(self.alphabet.__getitem__)
         return written
@@ -115,16 +117,16 @@ class Sequences(OnPoints):
 
     def alternatives(self, response: str, language: AnyLanguage) -> tuple[str, ...]:
         """The first point and the length count as given."""
-        return _completions(response[0], len(response), sequence_language(language).points)
+        return completions(response[0], len(response), sequence_language(language).points)
 
     def continuations(self, prefix: str, length: int, points: int) -> pd.DataFrame:
-        sequences = _completions(prefix, length, points)
+        sequences = completions(prefix, length, points)
         following = [DIGITS.index(sequence[len(prefix)]) for sequence in sequences]
         return pd.DataFrame({"sequence": sequences, "next": following})
 
 
 @lru_cache(maxsize=64)
-def _completions(prefix: str, length: int, points: int) -> tuple[str, ...]:
+def completions(prefix: str, length: int, points: int) -> tuple[str, ...]:
     if points ** (length - len(prefix)) > _MOST_COMPLETIONS:
         raise UnlistableError(
             f"more than {_MOST_COMPLETIONS:,} sequences of {length} points begin {prefix}, too "

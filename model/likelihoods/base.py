@@ -57,6 +57,10 @@ class Likelihood:
         Columns of labels that `log_prob` reads.
     normalised : bool
         Whether the probabilities of a trial's possible responses sum to 1, as comparison needs.
+    approximates : bool
+        Whether `log_prob` is too slow to sample with, so that samplers must use `approximate`.
+    infers_intention : bool
+        Whether `programs` gives each trial's `intended` sequence and `slips`, for reports to draw.
     name : str
         What reports call it; by default the name of the class.
 
@@ -80,6 +84,8 @@ class Likelihood:
     parameters: ClassVar[Mapping[str, ScalarPrior | TorchDistribution]] = {}
     covariates: ClassVar[tuple[str, ...]] = ()
     normalised: ClassVar[bool] = True
+    approximates: ClassVar[bool] = False
+    infers_intention: ClassVar[bool] = False
     given: Mapping[str, ScalarPrior | float] = {}
     """What replaces the priors in `parameters`."""
 
@@ -108,10 +114,22 @@ class Likelihood:
 
     def sample_parameters(self) -> dict[str, Tensor]:
         """Run a Pyro site for each parameter that is not fixed, and return the values of all."""
-        return {
-            name: scalar(prior) if isinstance(prior, float) else pyro.sample(name, _pyro(prior))
-            for name, prior in self.priors.items()
-        }
+        return {name: sample_parameter(name, prior) for name, prior in self.priors.items()}
+
+    def for_language(self, language: AnyLanguage) -> Self:
+        """A copy that fixes any parameter which has no meaning in a language.
+
+        Parameters
+        ----------
+        language : Language or Grammar
+            The language to be fitted.
+
+        Returns
+        -------
+        Likelihood
+            By default, itself.
+        """
+        return self
 
     def prepare(self, data: PreparedData) -> PreparedData:
         """Add to `data` what `log_prob` needs and no parameter changes, such as a forest.
@@ -146,6 +164,26 @@ class Likelihood:
             An entry a row, differentiable in `log_theta` and the parameters.
         """
         raise ModelError(f"the likelihood {self.name} needs a method log_prob")
+
+    def approximate(
+        self, data: PreparedData, log_theta: Tensor, parameters: Parameters, tightness: int
+    ) -> PreparedData:
+        """The same data, prepared so that `log_prob` is quick, and nearly exact near these values.
+
+        Parameters
+        ----------
+        data, log_theta, parameters
+            As in `log_prob`. The data may hold an earlier approximation.
+        tightness : int
+            0 need only lead a search towards a mode. From 1 up it is sampled from, and each step
+            must be closer. Samplers measure the error, and ask for more if it is large.
+
+        Returns
+        -------
+        PreparedData
+            With the approximation in `precomputed`.
+        """
+        return data
 
     def draw(
         self,
@@ -252,6 +290,25 @@ class Likelihood:
         """
         return None if data.ratios is None else data.ratios.most_probable(log_theta, rows, k)
 
+    def likeliest_errors(
+        self, data: PreparedData, log_theta: Floats, parameters: Parameters, k: int
+    ) -> Sequence[Sequence[str]]:
+        """The most probable responses that differ from each row's `stimulus`.
+
+        Parameters
+        ----------
+        data, log_theta, parameters
+            As in `log_prob`, at the posterior mean; `log_theta` is an array.
+        k : int
+            How many to give for each row.
+
+        Returns
+        -------
+        list of list of str
+            For each row, the likeliest first.
+        """
+        raise ModelError(f"the {self.name} likelihood predicts no errors of recall")
+
     def random_control(self, data: PreparedData, rng: np.random.Generator) -> ArrayLike:
         """A uniformly random response for each row of `data.source.one_row_a_trial()`.
 
@@ -329,6 +386,21 @@ class Likelihood:
         """
         return language.removable, ()
 
+    def advice(self, verdicts: pd.DataFrame) -> tuple[str, ...]:
+        """Notes on a selection, such as that another likelihood would judge better.
+
+        Parameters
+        ----------
+        verdicts : DataFrame
+            The selection's table.
+
+        Returns
+        -------
+        tuple of str
+            By default, none.
+        """
+        return ()
+
     def cautions(self, data: PreparedData) -> list[str]:
         """What a report must say before anybody quotes the weights.
 
@@ -400,6 +472,10 @@ class Likelihood:
     def __repr__(self) -> str:
         priors = ", ".join(f"{name}={prior!r}" for name, prior in self.priors.items())
         return f"{type(self).__name__}({priors})"
+
+
+def sample_parameter(name: str, prior: ScalarPrior | TorchDistribution | float) -> Tensor:
+    return scalar(prior) if isinstance(prior, float) else pyro.sample(name, _pyro(prior))
 
 
 def with_lapse(log_prob: Tensor, parameters: Parameters, choices: int) -> Tensor:

@@ -8,13 +8,17 @@ from mentalese.model.likelihoods.base import Likelihood
 from mentalese.model.likelihoods.clicks import NextPoint
 from mentalese.model.likelihoods.concepts import ConditionalConcepts, JointConcepts
 from mentalese.model.likelihoods.judgements import YesNo
+from mentalese.model.likelihoods.recall import Recall
 from mentalese.model.likelihoods.sequences import Conditional, Joint
+from mentalese.model.likelihoods.slips import Slips
 from mentalese.model.likelihoods.strings import ParsedStrings
 
 BUILT_IN: tuple[type[Likelihood], ...] = (
     Joint,
     Conditional,
+    Slips,
     NextPoint,
+    Recall,
     ParsedStrings,
     ConditionalConcepts,
     JointConcepts,

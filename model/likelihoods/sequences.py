@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from torch import Tensor
 
 from mentalese.grammar.arrays import Floats, Ints
@@ -16,6 +17,7 @@ from mentalese.grammar.sequences.language import Language
 from mentalese.grammar.sequences.language_file import language as sequence_language
 from mentalese.grammar.sequences.points import to_points, to_text
 from mentalese.grammar.sequences.prediction import next_point_log_probs
+from mentalese.grammar.sequences.program import REPETITIONS
 from mentalese.grammar.sequences.simulation import draw_sequence
 from mentalese.model.data.base import AnyLanguage, Data
 from mentalese.model.data.on_points import Sequences, starts_of
@@ -27,6 +29,7 @@ from mentalese.model.programs import to_numpy
 from mentalese.model.ratios import WeightRatios
 
 _REDRAWS = 50
+_LIGHT = 0.6  # of the weight of the atom behind a typical step
 
 
 class Conditional(Likelihood):
@@ -119,6 +122,21 @@ class Conditional(Likelihood):
     def baselines(self, language: AnyLanguage, train: Data, test: Data | None) -> dict[str, Floats]:
         points = sequence_language(language).points
         return step_baselines(points, train, test, lambda table: table["sequence"], last_only=False)
+
+    def advice(self, verdicts: pd.DataFrame) -> tuple[str, ...]:
+        """Slips leave a few light atoms, beside the heavy ones that people mean."""
+        atoms = verdicts[~verdicts.index.isin(REPETITIONS) & (verdicts["verdict"] != "drop")]
+        # The heaviest is left aside, since an atom that emits the first point is inflated.
+        others = atoms["mean"].nsmallest(max(len(atoms) - 1, 0), keep="all")
+        light = atoms.index[atoms["mean"] * others.sum() < _LIGHT * (others**2).sum()]
+        if light.empty:
+            return ()
+        return (
+            f"Slips could explain why these light atoms were not dropped: {', '.join(light)}. "
+            f"Under the {self.name} likelihood some atom must account for every wrong click. "
+            "Select again with likelihood='slips' (--likelihood slips), which sums over what "
+            "people meant.",
+        )
 
     def cautions(self, data: PreparedData) -> list[str]:
         return [*super().cautions(data), *start_cautions(data)]

@@ -58,6 +58,7 @@ from .model.data.of_grammars import (
     Strings as Strings,
 )
 from .model.data.on_points import Clicks as Clicks, Sequences as Sequences
+from .model.data.recalls import Recalls as Recalls
 from .model.likelihoods.base import Likelihood as Likelihood
 from .model.observations import observations as observations
 from .model.pcfg import pcfg as pcfg

@@ -3,7 +3,9 @@
 from mentalese.model.likelihoods.clicks import NextPoint
 from mentalese.model.likelihoods.concepts import ConditionalConcepts, JointConcepts
 from mentalese.model.likelihoods.judgements import YesNo
+from mentalese.model.likelihoods.recall import Recall
 from mentalese.model.likelihoods.sequences import Conditional, Joint
+from mentalese.model.likelihoods.slips import Slips
 from mentalese.model.likelihoods.strings import ParsedStrings
 
 __all__ = [
@@ -13,5 +15,7 @@ __all__ = [
     "JointConcepts",
     "NextPoint",
     "ParsedStrings",
+    "Recall",
+    "Slips",
     "YesNo",
 ]

@@ -8,7 +8,7 @@ from mentalese.paper.claims import claims
 from mentalese.paper.reproduction import write_study
 from mentalese.paper.study import Effort, run_study
 
-LITTLE = Effort({"chains": 2, "draws": 40, "warmup": 20}, 2, (4, 5), ("munduruku",), folds=2)
+LITTLE = Effort({"chains": 2, "draws": 40, "warmup": 20}, 2, (4, 5), ("munduruku",), 2, "geo")
 
 
 def test_program_counts_match_the_reference():
@@ -28,7 +28,8 @@ def test_a_short_study_writes_everything_and_judges_the_claims_from_its_own_resu
     assert table.equals(pd.read_csv(tmp_path / "tables/claims.csv"))
     verdicts = table["verdict"].tolist()
     assert verdicts[1:5] == ["holds", "fails", "cannot be tested", "holds"]
-    assert verdicts[5:] == ["fails", "fails", "holds"]
+    assert verdicts[5:8] == ["fails", "fails", "holds"]
+    assert verdicts[8] == ("fails" if study.with_slips.dropped else "holds")
 
     swapped = study.groups | {"ideal": study.groups["adults"], "adults": study.groups["ideal"]}
     assert claims(replace(study, groups=swapped))["verdict"][4] == "fails"
@@ -36,6 +37,9 @@ def test_a_short_study_writes_everything_and_judges_the_claims_from_its_own_resu
     for suffix in ("png", "pdf"):
         names = {path.stem.split("_")[0] for path in tmp_path.glob(f"figures/*.{suffix}")}
         assert names >= {f"fig{number}" for number in range(1, 8)} | {"clicks", "error"}
+    assert (
+        "slip_uniform" in pd.read_csv(tmp_path / "tables/weights_with_slips.csv", index_col=0).index
+    )
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert page.index("The claims") < page.index("What reassembly invents") < page.index("Figure 1")
     assert "effective sample size is below" in page

@@ -34,6 +34,7 @@ def as_data(
     start: Any = "first",
     alphabet: Any = None,
     clicks: bool = False,
+    recalls: bool = False,
     horizon: int | None = None,
     seed: int = 0,
     by: str | None = None,
@@ -53,6 +54,8 @@ def as_data(
         source = source.clicks(horizon) if clicks else source.trials(seed)
     if isinstance(source, Data) and start == "start" and "start" in source.table:
         options["start_column"] = None
+    if recalls and not isinstance(source, Data):
+        options.setdefault("stimulus_column", "stimulus")
     # The readers keep only the standard labels, so another is read as the group.
     borrowed = by not in (None, *_LABELS) and not (
         isinstance(source, Data) or "group_column" in options
@@ -71,7 +74,8 @@ def as_data(
 def as_sequences(source: Any, language: Language, **options: Any) -> tuple[Sequences, Start]:
     data, start = as_data(source, language, **options)
     if not isinstance(data, Sequences):
-        raise DataError(f"{data.name} is next-point data, where whole sequences are needed")
+        kind = "next-point data" if isinstance(data, Clicks) else "data of recall"
+        raise DataError(f"{data.name} is {kind}, where whole sequences are needed")
     return data, start
 
 

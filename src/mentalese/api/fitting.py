@@ -10,6 +10,7 @@ from typing import Any, TypedDict, Unpack, cast
 from mentalese.api.arguments import DataLike, as_data
 from mentalese.grammar.cfg import Grammar
 from mentalese.grammar.errors import ModelError, unknown
+from mentalese.grammar.productions import SLIP_RATES
 from mentalese.grammar.sequences.alphabet import AlphabetLike
 from mentalese.grammar.sequences.language_file import LanguageLike, language as load_language
 from mentalese.grammar.sequences.points import Start
@@ -22,6 +23,7 @@ from mentalese.inference.settings import Settings
 from mentalese.model.data.base import AnyLanguage, Data
 from mentalese.model.data.of_grammars import OfGrammar
 from mentalese.model.data.on_points import Clicks
+from mentalese.model.data.recalls import Recalls
 from mentalese.model.likelihoods.base import Likelihood, Statistics
 from mentalese.model.likelihoods.registry import LikelihoodLike, choose_likelihood, data_type_of
 from mentalese.model.observations import Observations
@@ -31,6 +33,7 @@ from mentalese.model.priors.prior_file import PriorLike
 from mentalese.model.priors.scalars import Beta
 from mentalese.model.priors.weights import Prior
 
+SlipPriors = tuple[Beta | float | None, Beta | float | None]
 OwnModel = Callable[[Observations, Prior], object]
 
 
@@ -43,6 +46,7 @@ class ModelOptions(TypedDict, total=False):
     alphabet: AlphabetLike
     horizon: int | None
     lapse: Beta | float
+    slips: SlipPriors | None
     method: str | None
     chains: int | None
     warmup: int | None
@@ -64,6 +68,7 @@ def fit(
     alphabet: AlphabetLike = None,
     horizon: int | None = None,
     lapse: Beta | float = FLAT,
+    slips: SlipPriors | None = None,
     method: str | None = None,
     chains: int | None = None,
     draws: int | None = None,
@@ -85,8 +90,8 @@ def fit(
     prior : float, Prior, str, path or Pyro code
         A Dirichlet's concentration, or anything that `mentalese.prior` takes.
     likelihood : str or Likelihood, optional
-        `joint` (the default) or `conditional` for sequences, and `next-point` for clicks. Concepts
-        default to `conditional`. Or a `Likelihood` of your own.
+        `joint` (the default), `conditional` or `slips` for sequences, `next-point` for clicks and
+        `recall` for recalls. Concepts default to `conditional`. Or a `Likelihood` of your own.
     start : str or int
         Where programs run from: `"first"`, `"any"`, a point, or the name of a column.
     alphabet : str or list of str, optional
@@ -94,7 +99,10 @@ def fit(
     horizon : int, optional
         For clicks, how many points people expected in all.
     lapse : Beta or float
-        For clicks and judgements, the prior of the rate of guessing, or a fixed rate.
+        For clicks, recalls and judgements, the prior of the rate of guessing, or a fixed rate.
+    slips : pair, optional
+        Under `slips` and `recall`, the rates of uniform slips and of slips to a neighbour. Each is
+        a fixed rate, a `Beta` prior, or None for a flat one.
     method : str, optional
         `gibbs`, `enumerate`, `nuts` or `svi`; by default the first of Gibbs, NUTS and SVI to suit.
     chains, draws, warmup : int, optional
@@ -129,6 +137,7 @@ def fit(
         alphabet=alphabet,
         horizon=horizon,
         lapse=lapse,
+        slips=slips,
         method=method,
         chains=chains,
         draws=draws,
@@ -268,6 +277,7 @@ def prepare(
     alphabet: AlphabetLike = None,
     horizon: int | None = None,
     lapse: Beta | float = FLAT,
+    slips: SlipPriors | None = None,
     seed: int = 0,
     by: str | None = None,
     reading: Mapping[str, Any] | None = None,
@@ -288,12 +298,15 @@ def prepare(
             start=start,
             alphabet=alphabet,
             clicks=data_type_of(likelihood) is Clicks,
+            recalls=data_type_of(likelihood) is Recalls,
             horizon=horizon,
             seed=seed,
             by=by or chosen.individual_column,
             **reading or {},
         )
     scored_by = choose_likelihood(data, likelihood)
+    if slips is not None:
+        scored_by = scored_by.with_priors(**_slip_priors(slips))
     return data, Settings(
         language=language,
         prior=chosen,
@@ -302,6 +315,12 @@ def prepare(
         seed=seed,
         **sampling,
     )
+
+
+def _slip_priors(slips: SlipPriors) -> dict[str, Beta | float]:
+    if not isinstance(slips, tuple | list) or len(slips) != len(SLIP_RATES):
+        raise ModelError(f"slips must be a pair, (uniform, neighbour), not {slips!r}")
+    return {name: rate for name, rate in zip(SLIP_RATES, slips, strict=True) if rate is not None}
 
 
 def _for_grammar(source: Any, language: Any, **unused: Any) -> tuple[Grammar, Data]:

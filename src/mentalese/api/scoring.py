@@ -12,9 +12,10 @@ from mentalese.api.arguments import as_sequences, as_theta
 from mentalese.datasets import Amalric2017
 from mentalese.grammar.errors import DataError, DataLimitError, ModelError, warn, whole_number
 from mentalese.grammar.limits import MAX_TRIALS
-from mentalese.grammar.productions import LAPSE
+from mentalese.grammar.productions import LAPSE, SLIP_NEIGHBOUR, SLIP_RATES, SLIP_UNIFORM, Theta
 from mentalese.grammar.sequences.alphabet import Alphabet, AlphabetLike
 from mentalese.grammar.sequences.forests import Demand
+from mentalese.grammar.sequences.language import Language
 from mentalese.grammar.sequences.language_file import LanguageLike, language as load_language
 from mentalese.grammar.sequences.points import (
     PointsLike,
@@ -27,10 +28,14 @@ from mentalese.grammar.sequences.points import (
 from mentalese.grammar.sequences.prediction import next_point_log_probs
 from mentalese.grammar.sequences.scores import Score, scores
 from mentalese.grammar.sequences.simulation import draw_sequences
+from mentalese.grammar.sequences.slips.probabilities import log_probabilities, next_click_log_probs
+from mentalese.grammar.sequences.slips.rates import SlipRates, add_slips, check_rates
 from mentalese.inference.forecasts import Forecaster
 from mentalese.model.data.on_points import Sequences, starts_of
 from mentalese.readers.reading import Source
 from mentalese.readers.theta import ThetaLike
+
+Slips = tuple[float, float]
 
 
 def score(
@@ -40,6 +45,7 @@ def score(
     theta: ThetaLike = None,
     start: Start | str = "first",
     alphabet: AlphabetLike = None,
+    slips: Slips | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
     """For each row of the data: complexity, number of programs, log W and a shortest program.
@@ -58,18 +64,25 @@ def score(
         the point given, or that in the column of this name.
     alphabet : str or list of str, optional
         Your symbols in the order of the points, as `"12345678"`, `"OB"` or `"left,right"`.
+    slips : pair of float, optional
+        The rates of uniform slips and of slips to a neighbour. By default the entries
+        `slip_uniform` and `slip_neighbour` of `theta`, if it has them.
     seed : int
         Which reassembly of shipped data to score.
 
     Returns
     -------
     DataFrame
-        The columns `sequence`, `complexity`, `programs`, `log_weight` and `shortest`.
+        The columns `sequence`, `complexity`, `programs`, `log_weight` and `shortest`. With slips,
+        `log_probability` is that of the later clicks given the first, and a sequence that no
+        program describes has no complexity.
 
     Examples
     --------
     >>> mt.score(["01234567", "01237654"])["complexity"].tolist()
     [5, 8]
+    >>> mt.score(["0110"], "binary", slips=(1, 0))["log_probability"].round(3).tolist()
+    [-2.079]
     """
     language = load_language(language)
     sequences, start = as_sequences(data, language, start=start, alphabet=alphabet, seed=seed)
@@ -79,13 +92,20 @@ def score(
     starts = starts_of(distinct, start, language.points)
     demands = [Demand(x, len(x), origin) for x, origin in zip(points, starts, strict=True)]
     weights, symbols = as_theta(theta, language), Alphabet(sequences.alphabet, language.points)
+    rates = _rates(slips, weights, language)
     with symbols.explaining():
-        found = list(scores(language, demands, weights))
+        if rates is not None:  # first, since it may refuse the length
+            log_theta = language.productions.log_theta(weights)
+            log_probability = log_probabilities(language, demands, log_theta, rates)
+        found = list(scores(language, demands, weights, all_described=rates is None))
     table = pd.DataFrame(found, columns=Score._fields, index=distinct.index, dtype=object)
-    table = table.astype({"complexity": int, "log_weight": float, "shortest": str})
+    whole = int if table["complexity"].notna().all() else "Int64"
+    table = table.astype({"complexity": whole, "log_weight": float, "shortest": str})
+    if rates is not None:
+        table["log_probability"] = log_probability
     if table["programs"].max() < 2**63:
         table = table.astype({"programs": int})
-    table = rows.merge(distinct.join(table), how="left")[["sequence", *Score._fields]]
+    table = rows.merge(distinct.join(table), how="left")[["sequence", *table]]
     if sequences.alphabet is not None:
         table["sequence"] = table["sequence"].map(symbols.text)
     return table
@@ -100,6 +120,7 @@ def predict(
     start: Start | str = "first",
     alphabet: AlphabetLike = None,
     lapse: float | None = None,
+    slips: Slips | None = None,
 ) -> pd.DataFrame:
     """The probability of each point after `prefix`, in a sequence of `length` points.
 
@@ -121,6 +142,9 @@ def predict(
         Your symbols in the order of the points, as `"12345678"`, `"OB"` or `"left,right"`.
     lapse : float, optional
         The chance of a uniform guess. By default the `lapse` entry of `theta`, or else 0.
+    slips : pair of float, optional
+        The rates of uniform slips and of slips to a neighbour. The points so far may then hold
+        slips, and the next may be one. By default the entries of `theta` for them, or else none.
 
     Returns
     -------
@@ -133,7 +157,7 @@ def predict(
     >>> int(chances["probability"].idxmax())
     3
     """
-    return _forecaster(language, theta, start, alphabet, lapse).next_point(prefix, length)
+    return _forecaster(language, theta, start, alphabet, lapse, slips).next_point(prefix, length)
 
 
 def surprise(
@@ -145,6 +169,7 @@ def surprise(
     start: Start | str = "first",
     alphabet: AlphabetLike = None,
     lapse: float | None = None,
+    slips: Slips | None = None,
 ) -> pd.DataFrame:
     """Bits of surprise at each position, given those before.
 
@@ -166,6 +191,9 @@ def surprise(
         Your symbols in the order of the points, as `"12345678"`, `"OB"` or `"left,right"`.
     lapse : float, optional
         The chance of a uniform guess. By default the `lapse` entry of `theta`, or else 0.
+    slips : pair of float, optional
+        The rates of uniform slips and of slips to a neighbour. The points so far may then hold
+        slips, and the next may be one. By default the entries of `theta` for them, or else none.
 
     Returns
     -------
@@ -178,7 +206,7 @@ def surprise(
     >>> int(table["position"].iloc[-1])
     8
     """
-    return _forecaster(language, theta, start, alphabet, lapse).surprise(sequence, length)
+    return _forecaster(language, theta, start, alphabet, lapse, slips).surprise(sequence, length)
 
 
 def simulate(
@@ -190,6 +218,7 @@ def simulate(
     first: int | None = None,
     start: Start = "first",
     noise: float = 0.0,
+    slips: Slips | None = None,
     seed: int = 0,
 ) -> Sequences:
     """`count` sequences of `length` points, each drawn in proportion to its weight W.
@@ -212,6 +241,9 @@ def simulate(
         the point given.
     noise : float
         The chance that a later point is replaced by a uniform one.
+    slips : pair of float, optional
+        In place of `noise`: that chance, and the chance of a slip to a neighbour. If neither is
+        given, they are the entries `slip_uniform` and `slip_neighbour` of `theta`, if it has them.
     seed : int
         The same seed gives the same result.
 
@@ -230,20 +262,36 @@ def simulate(
     count = whole_number("count", count, 1, MAX_TRIALS, DataError, DataLimitError)
     if not isinstance(noise, int | float | np.number) or not 0 <= noise <= 1:
         raise DataError(f"noise must be a probability, not {noise!r}")
+    if noise and slips is not None:
+        raise ModelError("noise is the first of the two rates in slips; give one or the other")
+    weights = as_theta(theta, language)
+    rates = _rates((noise, 0.0) if noise else slips, weights, language) or SlipRates()
     firsts = range(language.points) if first is None else to_points([first], language.points)
     origin = check_start(start, language.points)
     demands = [Demand((point,), check_length(length), origin) for point in firsts]
     rng = np.random.default_rng(whole_number("seed", seed, 0))
-    log_theta = language.productions.log_theta(as_theta(theta, language))
-    drawn = draw_sequences(language, demands, log_theta, count, rng)
-    slips = (rng.random(drawn.shape) < noise) & (np.arange(length) > 0)
-    drawn[slips] = rng.integers(language.points, size=slips.sum())
+    meant = draw_sequences(language, demands, language.productions.log_theta(weights), count, rng)
+    drawn = add_slips(meant, rates, language.points, rng)
     table = pd.DataFrame({"sequence": [to_text(row) for row in drawn.tolist()]})
     return Sequences(table, f"simulated from {language.name} (seed {seed})")
 
 
+def _rates(slips: Slips | None, theta: Theta, language: Language) -> SlipRates | None:
+    """The rates given, or else those that stand beside the weights, as in a fit's summary."""
+    if slips is None and theta is not None and hasattr(theta, "keys"):
+        entries = {name: rate for name, rate in theta.items() if name in SLIP_RATES}
+        if entries.keys() - language.productions.names:
+            slips = entries.get(SLIP_UNIFORM, 0.0), entries.get(SLIP_NEIGHBOUR, 0.0)
+    return None if slips is None else check_rates(slips, language.points)
+
+
 def _forecaster(
-    source: LanguageLike, theta: Any, start: Start | str, alphabet: Any, lapse: float | None
+    source: LanguageLike,
+    theta: Any,
+    start: Start | str,
+    alphabet: Any,
+    lapse: float | None,
+    slips: Slips | None,
 ) -> Forecaster:
     language = load_language(source)
     weights = as_theta(theta, language)
@@ -262,4 +310,6 @@ def _forecaster(
         raise ModelError(f"lapse must be a probability, not {lapse!r}")
     symbols = Alphabet(alphabet, language.points)
     log_probs = partial(next_point_log_probs, language, log_thetas=[log_theta], lapse=lapse)
+    if (rates := _rates(slips, weights, language)) is not None:
+        log_probs = partial(next_click_log_probs, language, draws=[(log_theta, rates)], lapse=lapse)
     return Forecaster(symbols, start, log_probs)

@@ -55,7 +55,7 @@ def coding_theorem(
 def reproduce(
     out: options.Out,
     quick: Annotated[
-        bool, Option("--quick", help="Only the paper's part, without the next-point model.")
+        bool, Option("--quick", help="Only the paper's part, without next-point or slips.")
     ] = False,
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,

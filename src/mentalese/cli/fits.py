@@ -11,6 +11,7 @@ from typer import Option
 from mentalese.cli import options
 from mentalese.cli.console import command_line, one_source, show, tell, workers
 from mentalese.grammar.errors import MentaleseError
+from mentalese.grammar.productions import SLIP_RATES
 
 _REPORT = "report.html"
 
@@ -132,6 +133,9 @@ def _prepare(data: list[str], model: dict[str, Any], reading: dict[str, Any]) ->
 
     if "lapse" in model:
         model = {**model, "lapse": from_text(model["lapse"])}
+    if model.keys() & SLIP_RATES:
+        slips = tuple(from_text(model[name]) if name in model else None for name in SLIP_RATES)
+        model = {**{k: v for k, v in model.items() if k not in SLIP_RATES}, "slips": slips}
     return prepare(one_source(data), **{"language": "geo", **model}, reading=reading)
 
 

@@ -23,6 +23,13 @@ Theta = Annotated[
     Path | None,
     Option(help="A CSV with production and mean, such as a fit's summary. Default: uniform."),
 ]
+SlipUniform = Annotated[
+    float | None,
+    Option(help="The chance that a later click is uniform. Default: theta's, or none."),
+]
+SlipNeighbour = Annotated[
+    float | None, Option(help="The chance that it is on a neighbour of the point that was meant.")
+]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Length = Annotated[int, Option(help="How many points the whole sequence has.")]
 Out = Annotated[Path, Option(help="The folder for the results.")]
@@ -56,6 +63,7 @@ READING = _group(
     position_column=(str, "With a click a row: the column of positions within the trial."),
     response_column=(str, "The column with the point clicked."),
     prefix_column=(str, "Next-point data: the column with the points shown."),
+    stimulus_column=(str, "Recall: the column with the sequence shown. Default: stimulus."),
     count_column=(str, "The column that says how many trials a row stands for."),
     length_column=(str, "Next-point data: the column with the horizon."),
     start_column=(str, "The column with each trial's start point; as --start COLUMN."),
@@ -71,10 +79,15 @@ MODEL = _group(
     language=(str, "geo (the default), geo+adhoc, binary, or the path of a TOML file."),
     start=(str, "Where programs run from: first (the default), any, a point, or a column."),
     alphabet=(str, "Your symbols in the order of the points, as 12345678 or OB."),
-    likelihood=(str, "joint (the default for sequences), conditional or next-point."),
+    likelihood=(
+        str,
+        "joint (the default for sequences), conditional, slips, next-point or recall.",
+    ),
     prior=(str, "A TOML file, or as in Python: 'Dirichlet(0.5)'. Default: Dirichlet(1)."),
     horizon=(int, "Next-point: how many points people expected in all."),
-    lapse=(str, "Next-point: a fixed rate, or its prior, as 'Beta(1, 9)'. Default: Beta(1, 1)."),
+    lapse=(str, "Next-point, recall: a fixed rate, or its prior, as 'Beta(1, 9)'. Default: flat."),
+    slip_uniform=(str, "Slips, recall: the rate of uniform slips, or its prior. Default: flat."),
+    slip_neighbour=(str, "Slips, recall: the same for slips to a neighbour."),
 ) + _group(
     "Sampling",
     method=(str, "gibbs, enumerate, nuts or svi. Default: chosen from the prior and likelihood."),

@@ -30,6 +30,8 @@ def score(
     start: options.Start = "first",
     alphabet: options.Alphabet = None,
     seed: options.Seed = 0,
+    slip_uniform: options.SlipUniform = None,
+    slip_neighbour: options.SlipNeighbour = None,
     *,
     reading: dict[str, Any],
 ) -> None:
@@ -40,7 +42,9 @@ def score(
     sequences, origin = as_sequences(
         one_source(data), chosen, start=start, alphabet=alphabet, seed=seed, **reading
     )
-    table = mt.score(sequences, chosen, theta=theta, start=origin)
+    table = mt.score(
+        sequences, chosen, theta=theta, start=origin, slips=_slips(slip_uniform, slip_neighbour)
+    )
     tell(*sequences.notes)
     show(table)
 
@@ -55,10 +59,20 @@ def predict(
     lapse: Annotated[
         float | None, Option(help="The rate of guessing. Default: theta's lapse, or else 0.")
     ] = None,
+    slip_uniform: options.SlipUniform = None,
+    slip_neighbour: options.SlipNeighbour = None,
 ) -> None:
     """The probability of each next point."""
+    slips = _slips(slip_uniform, slip_neighbour)
     table = mt.predict(
-        prefix, length, language, theta=theta, start=start, alphabet=alphabet, lapse=lapse
+        prefix,
+        length,
+        language,
+        theta=theta,
+        start=start,
+        alphabet=alphabet,
+        lapse=lapse,
+        slips=slips,
     )
     show(table)
 
@@ -73,13 +87,27 @@ def simulate(
     start: options.Start = "first",
     alphabet: options.Alphabet = None,
     seed: options.Seed = 0,
+    slip_uniform: options.SlipUniform = None,
+    slip_neighbour: options.SlipNeighbour = None,
 ) -> None:
     """Draw sequences, each in proportion to its weight."""
     chosen = mt.language(language)
     symbols = Alphabet(alphabet, chosen.points)
     point = None if first is None else symbols.point(first)
-    origin = symbols.start(start)
+    origin, slips = symbols.start(start), _slips(slip_uniform, slip_neighbour)
     drawn = mt.simulate(
-        length, count, chosen, theta=theta, first=point, start=origin, noise=noise, seed=seed
+        length,
+        count,
+        chosen,
+        theta=theta,
+        first=point,
+        start=origin,
+        noise=noise,
+        slips=slips,
+        seed=seed,
     )
     show(drawn.table[["sequence"]].map(symbols.text))
+
+
+def _slips(uniform: float | None, neighbour: float | None) -> tuple[float, float] | None:
+    return None if uniform is None and neighbour is None else (uniform or 0.0, neighbour or 0.0)

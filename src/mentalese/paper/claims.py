@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from mentalese.grammar.sequences.language_file import language
 from mentalese.inference.analysis.contrasts import differences
 from mentalese.inference.diagnostics import LEAST_ESS, MOST_R_HAT
 from mentalese.inference.fit import Fit
@@ -26,7 +27,7 @@ class Claim(NamedTuple):
 
 
 def claims(study: Study) -> pd.DataFrame:
-    parts = (_programs, _atoms, _symmetry, _repetition, _chains, _coding)
+    parts = (_programs, _atoms, _symmetry, _repetition, _chains, _coding, _slips)
     table = pd.DataFrame([claim for part in parts for claim in part(study)])
     verdicts = {True: "holds", False: "fails", None: "cannot be tested"}
     table.insert(3, "verdict", [verdicts[holds] for holds in table.pop("holds")])
@@ -146,4 +147,21 @@ def _coding(study: Study) -> Iterator[Claim]:
         f"sampled as in the paper; {listed(every['r2_sequences'])} sequence by sequence",
         f"over all sequences, each slope is negative and each R² of the means at least {least}",
         bool(np.all((every["r2_means"] >= least) & (every["slope"] < 0))),
+    )
+
+
+def _slips(study: Study) -> Iterator[Claim]:
+    if study.with_slips is None:
+        return
+    geo, left = language("geo").removable, study.with_slips.language.removable
+    extra, lost = [n for n in left if n not in geo], [n for n in geo if n not in left]
+    rates = study.with_slips.fit.summary()["mean"]
+    yield Claim(
+        "Selection gives back Geo once slips are summed out (not in the paper)",
+        "the paper has no slips",
+        f"ad-hoc atoms left: {', '.join(extra) or 'none'}; dropped from Geo: "
+        f"{', '.join(lost) or 'none'}; slip rates {rates['slip_uniform']:.2f} (uniform) and "
+        f"{rates['slip_neighbour']:.2f} (to a neighbour)",
+        "every ad-hoc atom is dropped, and nothing of Geo",
+        not extra and not lost,
     )

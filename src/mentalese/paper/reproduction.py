@@ -6,15 +6,18 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
+from mentalese import plots
 from mentalese.grammar.errors import whole_number
 from mentalese.grammar.sequences.language_file import language
 from mentalese.inference.analysis.contrasts import differences
+from mentalese.inference.analysis.selection import Selection
+from mentalese.inference.fit import Fit
 from mentalese.inference.io.folders import results_folder
 from mentalese.inference.io.spreadsheets import write_tables
 from mentalese.paper.claims import claims
 from mentalese.paper.figures import click_figures, marked_responses, paper_figures
 from mentalese.paper.study import Effort, Study, run_study
-from mentalese.plots.style import save_figures
+from mentalese.plots.style import page as new_figure, save_figures
 from mentalese.reports import sections
 from mentalese.reports.page import Page
 from mentalese.reports.results import group_summaries, selection_section
@@ -41,7 +44,7 @@ def reproduce(
     out : str or path
         The folder for the results.
     quick : bool
-        Leave out the next-point model, which is not in the paper.
+        Leave out the next-point model and the selection under slips, which are not in the paper.
     seed : int
         The same seed gives the same result.
     overwrite : bool
@@ -61,7 +64,7 @@ def reproduce(
     >>> claims = mt.reproduce("paper", quick=True)  # doctest: +SKIP
     """
     seed = whole_number("seed", seed, 0)
-    effort = Effort(click_groups=()) if quick else Effort()
+    effort = Effort(click_groups=(), slips_language=None) if quick else Effort()
     recipe = f"mentalese reproduce --seed {seed}" + (" --quick" if quick else "")
     with results_folder(out, overwrite=overwrite, recipe=recipe, expected=_WRITTEN) as folder:
         return write_study(run_study(seed, effort, jobs, progress), folder, f"{recipe} --out DIR")
@@ -75,6 +78,11 @@ def write_study(study: Study, folder: Path, command: str) -> pd.DataFrame:
         tables["next_point_weights"] = group_summaries(study.clicks)
         tables["next_point_held_out"] = pd.concat(study.held_out, names=["group"])
         tables["next_point_clicks"] = pd.concat(responses, names=["group"]).droplevel(1)
+    if study.with_slips is not None:
+        figures["selection_with_slips"] = figure = new_figure(7.6, 3.6)
+        plots.selection(study.with_slips, figure.add_subplot())
+        tables["selection_with_slips"] = study.with_slips.table
+        tables["weights_with_slips"] = study.with_slips.fit.summary()
     for name in ("figures", "tables"):
         (folder / name).mkdir()
     save_figures(figures, folder / "figures")
@@ -88,6 +96,8 @@ def write_study(study: Study, folder: Path, command: str) -> pd.DataFrame:
     _coding(page, figures, tables)
     if study.clicks:
         _clicks(page, study, figures, tables)
+    if study.with_slips is not None:
+        _slips(page, study.with_slips, figures)
     sections.provenance(page, study.selection.fit, command)
     page.write(folder / "report.html")
     return tables["claims"]
@@ -208,3 +218,16 @@ def _clicks(page: Page, study: Study, figures: dict[str, Figure], tables: Tables
     for group in study.clicks:
         caption = f"Clicks of {group}, above those predicted. A dot marks the correct point."
         page.figure(figures[f"clicks_{group}"], caption)
+
+
+def _slips(page: Page, selection: Selection[Fit], figures: dict[str, Figure]) -> None:
+    page.heading("Beyond the paper: selection with slips")
+    page.text(
+        "The paper's likelihood needs some atom to explain every wrong click. Here the same trials "
+        "are fitted with the likelihood slips, which sums over what each person meant. Reassembly "
+        "makes one trial's errors independent, as this likelihood assumes; real ones may not be."
+    )
+    page.notes(selection.fit.notes)
+    page.table(selection.fit.summary().loc[["slip_uniform", "slip_neighbour"], _INTERVAL])
+    page.figure(figures["selection_with_slips"], "Each production beside its threshold.")
+    selection_section(page, selection)

@@ -26,6 +26,7 @@ CLICK_GROUPS = ("adults", "preschoolers", "preschoolers-previewed", "munduruku")
 PUBLISHED_STEPS, PUBLISHED_DROPPED, PUBLISHED_SAMPLE = 50, 10, 10_000
 
 _REASSEMBLED = (("adults", "geo+adhoc"), ("adults", "geo"), ("preschoolers", "geo"))
+_SLIPS_SAMPLING = {"chains": 2, "draws": 600, "warmup": 100}
 
 Job = tuple[Data, Settings]
 
@@ -38,11 +39,15 @@ class Effort(NamedTuple):
     lengths: tuple[int, ...] = (4, 5, 6, 7, 8)
     click_groups: tuple[str, ...] = CLICK_GROUPS
     folds: int | None = None
+    slips_language: str | None = "geo+adhoc"
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """`selection.fit` is the adults under geo+adhoc, and `as_published` its short chains."""
+    """`selection.fit` is the adults under geo+adhoc, and `as_published` its short chains.
+
+    `with_slips` is the same selection under the likelihood `slips`, if it was made.
+    """
 
     selection: Selection[Fit]
     as_published: Fit
@@ -53,6 +58,7 @@ class Study:
     coding_sampled: CodingTheorem
     clicks: dict[str, Fit]
     held_out: dict[str, pd.DataFrame]
+    with_slips: Selection[Fit] | None = None
 
     @property
     def fits(self) -> dict[str, Fit]:
@@ -61,6 +67,7 @@ class Study:
             "adults under geo+adhoc": self.selection.fit,
             **{f"{name} under geo": fit for name, fit in self.groups.items()},
             **{f"{name}, next-point": fit for name, fit in self.clicks.items()},
+            **({"adults, with slips": self.with_slips.fit} if self.with_slips else {}),
         }
 
 
@@ -169,6 +176,13 @@ def run_study(seed: int, effort: Effort, jobs: int | None, progress: bool) -> St
     work = {group: job(group, "geo", likelihood="next-point") for group in effort.click_groups}
     clicks = _fit_all(work, jobs, title("next-point fits"))
     hold_out: dict[str, Any] = {"method": "hold-out", "by": "pattern", "folds": effort.folds}
+    with_slips = None
+    if effort.slips_language is not None:
+        sampling = {**_SLIPS_SAMPLING, **effort.sampling}
+        slips = job("adults", effort.slips_language, likelihood="slips", **sampling)
+        with_slips = run_fit(*slips, jobs=jobs, progress=progress).select(
+            control=False, costs=False
+        )
     study = Study(
         selection=fits["main"].select(jobs=jobs, progress=progress),
         as_published=fits["short"],
@@ -180,6 +194,7 @@ def run_study(seed: int, effort: Effort, jobs: int | None, progress: bool) -> St
             "geo", adults.theta, lengths=lengths, sample=PUBLISHED_SAMPLE, seed=seed
         ),
         clicks=clicks,
+        with_slips=with_slips,
         held_out={
             group: compare({"geo": fit}, seed=seed, jobs=jobs, progress=progress, **hold_out)
             for group, fit in clicks.items()

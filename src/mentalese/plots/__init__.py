@@ -17,6 +17,7 @@ from mentalese.plots.intervals import (
 from mentalese.plots.polygons import polygon, sequence
 from mentalese.plots.response_shares import calibration, clicks, error_rates
 from mentalese.plots.sampling import check, traces
+from mentalese.plots.slips import recall_errors, slipped
 
 __all__ = [
     "calibration",
@@ -32,8 +33,10 @@ __all__ = [
     "polygon",
     "probability_by_complexity",
     "probability_histogram",
+    "recall_errors",
     "selection",
     "sequence",
+    "slipped",
     "traces",
     "weights",
 ]

@@ -14,6 +14,7 @@ from mentalese.grammar.sequences.alphabet import Alphabet, AlphabetLike
 from mentalese.grammar.sequences.language_file import LanguageLike
 from mentalese.grammar.sequences.points import PointsLike
 from mentalese.model.data.on_points import Clicks, Sequences
+from mentalese.model.data.recalls import Recalls
 from mentalese.readers.file_formats import ENCODING
 from mentalese.readers.grid import Expected
 from mentalese.readers.layout import NamedColumns
@@ -23,7 +24,8 @@ from mentalese.readers.sources import to_table
 from mentalese.readers.table import unwrapped
 
 _Item: TypeAlias = PointsLike | os.PathLike[str]
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Iterable[_Item] | Sequences | Clicks
+_Read: TypeAlias = Sequences | Clicks | Recalls
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Iterable[_Item] | _Read
 
 
 def read(
@@ -40,6 +42,7 @@ def read(
     position_column: str | None = None,
     response_column: str | None = None,
     prefix_column: str | None = None,
+    stimulus_column: str | None = None,
     count_column: str | None = None,
     length_column: str | None = None,
     sheet: str | None = None,
@@ -47,7 +50,7 @@ def read(
     pad_to: int | None = None,
     as_written: bool = False,
     where: Where | None = None,
-) -> Sequences | Clicks:
+) -> Sequences | Clicks | Recalls:
     """Data from CSV, TSV, xlsx, JSON or text files, a DataFrame, a list, or sequences typed out.
 
     A table holds a sequence a row, a point a column, a click a row, or prefixes and responses.
@@ -70,6 +73,8 @@ def read(
         With a click a row: the columns that name the trial, and the click's place in it.
     response_column, prefix_column : str, optional
         The columns with the point clicked, and with the points shown before a guess.
+    stimulus_column : str, optional
+        The column with the sequence that people saw and then reproduced. It is read only if named.
     start_column, count_column, length_column : str, optional
         The columns with a row's start point, its number of trials, and its sequence's length.
     sheet, encoding : str, optional
@@ -83,8 +88,8 @@ def read(
 
     Returns
     -------
-    Sequences or Clicks
-        `Clicks` for prefixes and responses. Its `notes` say what was left out or restored.
+    Sequences, Clicks or Recalls
+        `Clicks` for prefixes, `Recalls` for stimuli. Its `notes` say what was left out or restored.
 
     Examples
     --------
@@ -99,7 +104,7 @@ def read(
         {role: str(name).strip() for role, name in named.items() if name is not None},
         [] if point_columns is None else [str(name).strip() for name in point_columns],
     )
-    if isinstance(source, Sequences | Clicks):
+    if isinstance(source, _Read):
         defaults = read.__kwdefaults__ or {}
         if idle := [name for name in defaults if repr(given[name]) != repr(defaults[name])]:
             raise DataError(f"{source.name} has been read already; leave out {option(idle[0])}")
@@ -120,7 +125,7 @@ def read(
         table.notes.append("Read as written, on request, with no check for lost digits or clicks.")
     layout = columns.layout(table)
     frame = Reader(table, layout, symbols, pad_to).frame()
-    kind = Clicks if layout.shape == "next-point data" else Sequences
+    kind = Clicks if "prefix" in frame else Recalls if "stimulus" in frame else Sequences
     notes = (*table.notes, *(f"{warning}." for warning in table.warnings))
     data = kind(frame, table.name, notes, alphabet=None if symbols.is_default else symbols.symbols)
     for warning in table.warnings:

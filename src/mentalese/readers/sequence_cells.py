@@ -97,6 +97,19 @@ class SequenceCells:
                 f"than {longest} points, give their length with {option('pad_to')}; {AS_WRITTEN}"
             )
 
+    def check_recalled_zeros(self, stimuli: pd.Series) -> None:
+        """Refuse a short response that could be a number, if its stimulus begins with 0."""
+        if "0" not in self.alphabet:
+            return
+        exposed = self.plain & ~self.zero_led & (self.numeric | ~self.zero_led.any())
+        codes, zero_led = self.column.codes, stimuli.str[0] == self.alphabet.digits("0")
+        short = (self.lengths[codes] < stimuli.str.len()) & zero_led & exposed[codes]
+        if (row := first(short.to_numpy())) is not None:
+            raise DataError(
+                f"{self._cell(codes[row])} is shorter than its stimulus, which begins with 0, so a "
+                f"spreadsheet may have dropped leading zeros; {_RESTORE}; {AS_WRITTEN}"
+            )
+
     def _shortened(self, at: int, why: str) -> str:
         longest = int(self.lengths.max())
         return (

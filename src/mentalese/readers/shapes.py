@@ -54,11 +54,17 @@ class Reader:
                 extras[role] = to_points(self._column(role), self.alphabet)
             else:
                 extras[role] = to_numbers(self._column(role))
+        if "stimulus" in self.layout.roles:
+            stimuli = self._cells("stimulus")
+            if self.table.may_be_damaged and self.pad_to is None and "length" not in extras:
+                stimuli.check_zeros()
+            extras.insert(0, "stimulus", stimuli.by_row)
         return extras
 
     def _cells(self, role: str) -> SequenceCells:
         column = self._column(role)
-        cells = SequenceCells(column, self.alphabet, self.pad_to, prefixes=role == "prefix")
+        may_be_empty = role == "prefix" or (role == "sequence" and "stimulus" in self.layout.roles)
+        cells = SequenceCells(column, self.alphabet, self.pad_to, prefixes=may_be_empty)
         if self.table.may_be_damaged:
             cells.check_rounding()
             cells.check_tens()
@@ -67,8 +73,11 @@ class Reader:
     def _sequence_rows(self) -> pd.DataFrame:
         cells = self._cells("sequence")
         extras = self._extras()
-        if self.table.may_be_damaged and self.pad_to is None and "length" not in extras:
-            cells.check_zeros()
+        if self.table.may_be_damaged and self.pad_to is None:
+            if "stimulus" in extras:
+                cells.check_recalled_zeros(extras["stimulus"])
+            elif "length" not in extras:
+                cells.check_zeros()
         lengths = cells.lengths[cells.column.codes]
         return self._sequences(cells.by_row, lengths, extras, self.table.where)
 
@@ -102,6 +111,8 @@ class Reader:
         self, texts: pd.Series, lengths: Ints, extras: pd.DataFrame, where: Callable[[int], str]
     ) -> pd.DataFrame:
         in_cells = self.layout.shape == "a sequence a row"
+        if "stimulus" in extras:  # a response may have any length, so the checks are of stimuli
+            lengths = extras["stimulus"].str.len().to_numpy()
         if "length" in extras:
             stated = extras.pop("length").to_numpy()
             if (at := first(stated != lengths)) is not None:
@@ -127,8 +138,10 @@ class Reader:
         if lengths.min() < lengths.max():
             self.table.notes.append(f"Sequences have {lengths.min()} to {lengths.max()} points.")
         if not self.table.as_written:
-            evidence.check_numbering(self.table, texts, self.alphabet)
-        extras.insert(0, "sequence", texts)
+            evidence.check_numbering(
+                self.table, [*texts, *extras.get("stimulus", ())], self.alphabet
+            )
+        extras.insert(int("stimulus" in extras), "sequence", texts)
         return extras
 
     def _next_points(self) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mentalese.grammar.errors import DataError, quoted, unknown, warn
-from mentalese.grammar.productions import LAPSE, Theta
+from mentalese.grammar.productions import RATES, Theta
 from mentalese.grammar.sequences import language_file
 from mentalese.grammar.sequences.language_file import LanguageLike
 from mentalese.readers.file_formats import ENCODING, open_table
@@ -25,7 +25,7 @@ _WEIGHT = re.compile(r"\+?(\d+[.,]?\d*|[.,]\d+)([eE](-\d+|\+?\d\d?))?")
 def read_theta(
     path: str | os.PathLike[str], language: LanguageLike | None = None
 ) -> dict[str, float]:
-    """The `mean` of each `production` in a CSV or xlsx file, with `lapse` if the file has it.
+    """The `mean` of each `production` in a CSV or xlsx file, with any lapse or slip rates.
 
     Given the `language`, the names are checked against it, and a `1` that a spreadsheet made of
     `+1` is read as `+1`, with a warning.
@@ -70,7 +70,7 @@ def _names(column: Column, valid: tuple[str, ...] | None) -> list[str]:
             )
         if valid is None and name.isdecimal():
             raise DataError(f"a spreadsheet may have made {name} of +{name}; give the language")
-        if valid is None or name in (*valid, LAPSE):
+        if valid is None or name in (*valid, *RATES):
             return name
         if name.isdecimal() and f"+{name}" in valid:
             signed.append(name)

@@ -15,6 +15,7 @@ from mentalese.inference.diagnostics import LEAST_ESS, MOST_R_HAT
 from mentalese.inference.fit import Fit
 from mentalese.plots.intervals import weights_figure
 from mentalese.plots.style import page as new_figure
+from mentalese.reports import slip_sections
 from mentalese.reports.page import Image, Page, Trial
 
 _MOST_TRACES = 12
@@ -80,7 +81,11 @@ def observations(page: Page, fit: Fit) -> None:
         figure = new_figure(4.6, 3.4)
         plots.calibration(fit.responses(), figure.add_subplot())
         page.figure(figure, "Each black dot pools the responses that were predicted alike.")
-    if fit.observations.has_programs:
+    if "stimulus" in fit.data.key:
+        slip_sections.errors_of_recall(page, fit)
+    elif fit.likelihood.infers_intention:
+        slip_sections.intended_sequences(page, fit)
+    elif fit.observations.has_programs:
         page.heading("The commonest observations, and their most probable programs")
         page.text("Each program has its share of the observation's weight, at the mean of θ.")
         best = fit.programs(3, most=_TRIALS_SHOWN)

@@ -1,0 +1,1 @@
+"""Sums over the sequences that a person may have meant, given clicks that may have slipped."""

@@ -1,0 +1,165 @@
+"""The likelihood of a sequence that was seen and then reproduced."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from mentalese.grammar.arrays import Floats, Ints
+from mentalese.grammar.productions import LAPSE
+from mentalese.grammar.sequences.language_file import language as sequence_language
+from mentalese.grammar.sequences.points import to_text
+from mentalese.grammar.sequences.slips.exact import ExactSums, Trial
+from mentalese.grammar.sequences.slips.intended import most_probable
+from mentalese.grammar.sequences.slips.probabilities import parameters_of
+from mentalese.grammar.sequences.slips.rates import misses
+from mentalese.model.data.base import AnyLanguage, Data
+from mentalese.model.data.recalls import Recalls
+from mentalese.model.intended_sums import IntendedSums
+from mentalese.model.likelihoods.base import Parameters, Statistics
+from mentalese.model.likelihoods.sequences import shared_forest, with_mirror
+from mentalese.model.likelihoods.slips import (
+    Sums,
+    WithSlips,
+    by_individual,
+    click_chances,
+    demands_of,
+    rates_of,
+    sequence_statistics,
+)
+from mentalese.model.prepared import PreparedData
+from mentalese.model.priors.scalars import Beta, ScalarPrior
+from mentalese.model.ratios import WeightRatios
+
+
+class Recall(WithSlips):
+    """`recall`: people take the stimulus for a noisy view of a sequence, and report a guess at it.
+
+    The guess is drawn from the posterior: a sequence's weight W times the chance that slips, as
+    under `Slips`, would turn it into the stimulus. So errors lean towards regular sequences. With
+    chance `lapse` the whole response is random, and only then can its first point be wrong.
+
+    Parameters
+    ----------
+    **priors : float or Beta
+        `slip_uniform`, `slip_neighbour` and `lapse`. Their priors are flat by default.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> data = mt.Recalls(pd.DataFrame({"stimulus": "0001", "sequence": ["0000", "0001"]}))
+    >>> perfect = mt.likelihoods.Recall(slip_uniform=0, lapse=0)
+    >>> seen = mt.observations(data, "binary", likelihood=perfect)
+    >>> seen.log_prob(mt.Dirichlet().sample(seen.space)).exp().round(decimals=6).tolist()
+    [0.0, 1.0]
+    """
+
+    name = "recall"
+    data_type = Recalls
+    parameters: ClassVar[Mapping[str, ScalarPrior]] = {
+        **WithSlips.parameters,
+        LAPSE: Beta(1.0, 1.0),
+    }
+
+    def prepare(self, data: PreparedData) -> PreparedData:
+        language, counts = sequence_language(data.language), data.table["count"].to_numpy()
+        stimuli = demands_of(data, "stimulus")
+        intended = IntendedSums.of(language, stimuli, data.individual, counts)
+        shared_forest(language, [s._replace(prefix=s.prefix[:1]) for s in stimuli], len(stimuli))
+        # A response that no program describes is a lapse, so none has to be met.
+        forest, roots = shared_forest(language, demands_of(data, "sequence"), 0)
+        weights = WeightRatios(forest, roots[:, None]).by_individual(data.individual)
+        space, sums = with_mirror(data.space), Sums(intended, weights)
+        return replace(data, space=space, ratios=weights, precomputed=sums)
+
+    def log_prob(self, data: PreparedData, log_theta: Tensor, parameters: Parameters) -> Tensor:
+        intended, responses = data.precomputed
+        kinds, wrong_first, log_guess = data.once("misses", lambda: _compared(data))
+        chances, lapse = click_chances(data, parameters), parameters[LAPSE]
+        # A chance of 0 is kept out of the logarithm, where it would make every gradient NaN.
+        never = chances == 0
+        seen_so = kinds @ chances.masked_fill(never, 1.0).log()
+        log_prob = responses.log_prob(log_theta) + seen_so - intended.log_sums(log_theta, chances)
+        log_prob = log_prob.masked_fill(wrong_first | kinds[:, never].any(1), -torch.inf)
+        if lapse == 0 and not lapse.requires_grad:
+            return log_prob
+        return torch.logaddexp(log_prob + torch.log1p(-lapse), lapse.log() + log_guess)
+
+    def draw(
+        self,
+        data: PreparedData,
+        log_theta: Tensor,
+        parameters: Parameters,
+        rng: np.random.Generator,
+    ) -> list[str]:
+        points, chances = sequence_language(data.language).points, click_chances(data, parameters)
+        drawn = data.precomputed.intended.draw(log_theta, chances, data.row_of_trial, rng)
+        for trial in np.flatnonzero(rng.random(len(drawn)) < parameters[LAPSE].item()):
+            drawn[trial] = rng.integers(points, size=len(drawn[trial]))
+        return [to_text(response.tolist()) for response in drawn]
+
+    def likeliest_errors(
+        self, data: PreparedData, log_theta: Floats, parameters: Parameters, k: int
+    ) -> Sequence[Sequence[str]]:
+        language, stimuli = sequence_language(data.language), demands_of(data, "stimulus")
+        found: list[list[str]] = [[] for _ in stimuli]
+        for rows, weights in by_individual(data, np.arange(len(stimuli)), log_theta):
+            exact = ExactSums(language, [Trial(stimuli[row]) for row in rows])
+            values = parameters_of(language, weights, rates_of(parameters))
+            best = most_probable(exact, values, k, errors_only=True)
+            for row, errors in zip(rows, best, strict=True):
+                found[row] = [to_text(error) for error, _ in errors]
+        return found
+
+    def random_control(self, data: PreparedData, rng: np.random.Generator) -> list[str]:
+        points = sequence_language(data.language).points
+        lengths = data.source.one_row_a_trial()["stimulus"].str.len()
+        return [to_text(rng.integers(points, size=length).tolist()) for length in lengths]
+
+    def statistics(self, data: PreparedData) -> Statistics:
+        def spread(one: Data) -> float:
+            wrong = one.table["count"] * (_wrong_points(one.table) > 0)
+            sums = one.table.assign(wrong=wrong).groupby("stimulus")[["wrong", "count"]].sum()
+            return float((sums["wrong"] / sums["count"]).std(ddof=0))
+
+        return {
+            "error rate": lambda one: one.mean(_wrong_points(one.table) > 0),
+            "sd of error rates over stimuli": spread,
+            "wrong points": lambda one: one.mean(_wrong_points(one.table)),
+            **sequence_statistics(data),
+        }
+
+    def baselines(self, language: AnyLanguage, train: Data, test: Data | None) -> dict[str, Floats]:
+        """`copy` has no language: each point is copied, or is wrong at one rate and then random."""
+        points, seen = sequence_language(language).points, train.scored_part()[0].table
+        table = (train if test is None else test).table
+        lengths, wrong = table["stimulus"].str.len().to_numpy(), _wrong_points(table)
+        errors = seen["count"] @ _wrong_points(seen) - (wrong if test is None else 0)
+        chances = seen["count"] @ seen["stimulus"].str.len() - (lengths if test is None else 0)
+        rate = ((errors + 1) / (chances + 2)).clip(1e-12, 1 - 1e-12)
+        copy = wrong * np.log(rate / (points - 1)) + (lengths - wrong) * np.log1p(-rate)
+        return {"copy": copy, "chance": -lengths * math.log(points)}
+
+
+def _compared(data: PreparedData) -> tuple[Tensor, Tensor, Tensor]:
+    """For each row: its hits, near and far misses; if its first point is wrong; a guess's log P."""
+    points = sequence_language(data.language).points
+    pairs = zip(demands_of(data, "sequence"), demands_of(data, "stimulus"), strict=True)
+    kinds = [misses(np.array(one.prefix), np.array(other.prefix), points) for one, other in pairs]
+    return (
+        torch.tensor(np.array([np.bincount(row[1:], minlength=3) for row in kinds], dtype=float)),
+        torch.tensor([bool(row[0]) for row in kinds]),
+        torch.tensor([-len(row) * math.log(points) for row in kinds], dtype=torch.float64),
+    )
+
+
+def _wrong_points(table: pd.DataFrame) -> Ints:
+    pairs = zip(table["stimulus"], table["sequence"], strict=True)
+    return np.array([sum(a != b for a, b in zip(*pair, strict=False)) for pair in pairs])
