@@ -146,7 +146,7 @@ class Table:
         if column.dtype == object or isinstance(column.dtype, pd.StringDtype):
             cells, codes = numbered(map(to_cell, column.tolist()))
         else:
-            codes, values = pd.factorize(column.array, use_na_sentinel=False)
+            codes, values = column.array.factorize(use_na_sentinel=False)
             cells = [to_cell(value) for value in values]
         numeric = np.array([type(cell) is Number for cell in cells], dtype=bool)
         name = self.names[at] if self.names else ""
