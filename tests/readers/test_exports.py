@@ -265,3 +265,9 @@ def test_a_near_miss_is_named(saved, name, role):
 def test_a_file_of_guesses_is_told_of_the_prefix_column(saved, text, options):
     with pytest.raises(DataError, match="--prefix-column"):
         read(saved(text), **options)
+
+
+def test_where_warns_of_a_row_that_it_leaves_out_for_its_spelling(saved):
+    path = saved("task,sequence\nreal,0123\nReal.,0246\n")
+    with pytest.warns(MentaleseWarning, match=r"'Real\.' does not match 'real'"):
+        assert list(read(path, where="task=real")) == ["0123"]

@@ -27,7 +27,6 @@ _JSON = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (".csv", ".tsv", ".txt", *_WORKBOOKS, *_JSON)
 _UNREADABLE = (".xls", ".xlsb", ".ods", ".numbers", ".mat", ".sav", ".rds", ".gz", ".zip")
 _DELIMITERS = "\t;,|"
-_VISIBLE = re.compile(r"\S")
 
 
 def open_table(path: Path, expected: Expected, sheet: str | None, encoding: str) -> Table:
@@ -68,7 +67,7 @@ def open_table(path: Path, expected: Expected, sheet: str | None, encoding: str)
 def _json(name: str, text: str) -> Table:
     """A list of records, one or a list of them on each line, or pandas' table of columns."""
     records, decoder, at = [], json.JSONDecoder(), 0
-    while opening := _VISIBLE.search(text, at):
+    while opening := re.compile(r"\S").search(text, at):
         try:
             value, at = decoder.raw_decode(text, opening.start())
         except (ValueError, RecursionError) as cause:

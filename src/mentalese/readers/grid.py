@@ -164,9 +164,8 @@ class Grid:
 
     def _columns(self, which: Iterable[int], first: int) -> pd.DataFrame:
         cells = pd.CategoricalDtype(pd.Index(self.cells, dtype=object))
-        codes = {at: self._column(at, first) for at in which}
-        found = {at: pd.Categorical.from_codes(codes[at], dtype=cells) for at in codes}
-        return pd.DataFrame(found, index=self.numbers[first:])
+        found = [pd.Categorical.from_codes(self._column(at, first), dtype=cells) for at in which]
+        return pd.DataFrame(dict(enumerate(found)), index=self.numbers[first:])
 
     def _joined(self, first: int) -> pd.DataFrame:
         """Each row as one cell, less the empty columns to the left of them all."""

@@ -114,8 +114,6 @@ def read(
         pad_to = whole_number(option("pad_to"), pad_to, 1, MAX_LENGTH, DataError, DataLimitError)
     expected = Expected(columns.score, lambda text: symbols.reads(unwrapped(text)))
     table = to_table(source, symbols, expected, sheet, encoding)
-    if where:
-        keep_rows(table, where)
     if len(table.names) > 1:
         table.advice = f"; to pass over rows that are no trials, give {option('where')}"
     if not symbols.is_default:
@@ -123,6 +121,8 @@ def read(
     if as_written:
         table.as_written, table.warnings = True, []
         table.notes.append("Read as written, on request, with no check for lost digits or clicks.")
+    if where:
+        keep_rows(table, where)
     layout = columns.layout(table)
     frame = Reader(table, layout, symbols, pad_to).frame()
     kind = Clicks if "prefix" in frame else Recalls if "stimulus" in frame else Sequences

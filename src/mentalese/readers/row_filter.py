@@ -11,6 +11,7 @@ from pandas.api.types import is_list_like
 from mentalese.flags import option
 from mentalese.grammar.errors import DataError, listed
 from mentalese.readers.table import Table, folded, text_of, to_cell
+from mentalese.readers.typed_columns import normal_form
 
 Where = Mapping[str, object] | str | Iterable[str]
 
@@ -25,6 +26,9 @@ def keep_rows(table: Table, where: Where) -> None:
         if sign == "=" and (absent := [value for value in wanted if value not in cells]):
             found = f"{table.name}: the column {column.name!r} holds {listed(column.texts)}"
             raise DataError(f"{found}, but never {absent[0]!r}; correct {option('where')}")
+        alike = set(map(normal_form, wanted)) - {""}
+        if near := [cell for cell in cells if cell not in wanted and normal_form(cell) in alike]:
+            table.warnings.append(f"{table.name}: {listed(near)} does not match {listed(wanted)}")
         kept &= np.array([(cell in wanted) == (sign == "=") for cell in cells])[column.codes]
         described.append(f"{column.name} {sign} {listed(wanted)}")
     if not kept.any():

@@ -67,7 +67,7 @@ def to_labels(column: Column, role: str) -> pd.Series:
         column.table.warnings.append(f"{problem}; such rows are labelled {_BLANK}")
     spellings: dict[str, str] = {}
     for at, text in enumerate(texts):
-        other = spellings.setdefault(_normal_form(text), text)
+        other = spellings.setdefault(normal_form(text), text)
         if other != text and other and text:
             column.table.warnings.append(
                 f"{column.where(at)}: {quoted(text)} and {quoted(other)} count as different "
@@ -77,7 +77,7 @@ def to_labels(column: Column, role: str) -> pd.Series:
     return pd.Series(np.array([text or _BLANK for text in texts], dtype=object)[column.codes])
 
 
-def _normal_form(label: str) -> str:
+def normal_form(label: str) -> str:
     """A label without what a slip of typing or pasting changes."""
     visible = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", label)))
     return visible.replace(" ", "").casefold().lstrip("0").rstrip(".")
