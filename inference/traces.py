@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections.abc import Iterable, Mapping
+from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import xarray as xr
@@ -15,7 +18,12 @@ from mentalese.grammar.limits import MAX_TRACE_VALUES
 with warnings.catch_warnings():
     # ArviZ 0.23 announces its 1.x line on import.
     warnings.simplefilter("ignore", FutureWarning)
-    import arviz as az
+    try:
+        import arviz as az
+    except OSError:
+        # It also notes the day in the user's cache, which a cluster's container may not have.
+        with TemporaryDirectory() as cache, patch.dict(os.environ, XDG_CACHE_HOME=cache):
+            import arviz as az
 
 __all__ = [
     "Trace",

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import numba
+from matplotlib import get_cachedir
 
 import mentalese as mt
 from mentalese.grammar import compiled
@@ -44,3 +45,13 @@ def test_piped_output_is_utf8_whatever_the_code_page():
     windows = os.environ | {"PYTHONIOENCODING": "cp1252"}
     printed = subprocess.check_output([sys.executable, *line.split()], env=windows)
     assert printed.decode("utf-8").strip() == "→←→"
+
+
+def test_arviz_loads_with_no_home_to_write_in(tmp_path):
+    (tmp_path / "file").touch()
+    nowhere = str(tmp_path / "file" / "home")
+    # Matplotlib would only be slow without its cache of fonts.
+    homeless = {"HOME": nowhere, "XDG_CACHE_HOME": nowhere, "MPLCONFIGDIR": get_cachedir()}
+    code = "import os, mentalese.inference.traces; print(os.environ['XDG_CACHE_HOME'])"
+    printed = subprocess.check_output([sys.executable, "-c", code], env=os.environ | homeless)
+    assert printed.decode().strip() == nowhere
