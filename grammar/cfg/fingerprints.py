@@ -8,6 +8,7 @@ from __future__ import annotations
 import enum
 import io
 import pickle
+import sys
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from fractions import Fraction
@@ -23,7 +24,8 @@ from mentalese.grammar.errors import LanguageError
 SCALARS = frozenset({int, float, bool, str, bytes, complex, range, type(None), Fraction, Decimal})
 """Types whose values never change, and hold nothing that can."""
 
-_MAX_WATCHED = 20_000
+_MAX_BYTES = 20_000_000  # of the values that one watch keeps alive, roughly
+_BYTES_AN_ENTRY = 1_000
 
 
 class Watch:
@@ -33,7 +35,7 @@ class Watch:
         # Both are by id, and hold the value so that its id is not reused.
         self.fixed: dict[int, object] = {}
         self._changeable: dict[int, tuple[object, int]] = {}
-        self._values = values
+        self._values, self._bytes = values, 0
         for value in values:
             self.first_fingerprint(value)
 
@@ -52,15 +54,18 @@ class Watch:
             return None
         if (known := self._changeable.get(id(value))) is not None:
             return known[1]
-        if len(self.fixed) + len(self._changeable) > _MAX_WATCHED:
+        if self._bytes > _MAX_BYTES:
             self.fixed.clear()
             self._changeable.clear()
+            self._bytes = 0
         if self._is_fixed(value):
             self.fixed[id(value)] = value
+            self._bytes += _BYTES_AN_ENTRY + _rough_size(value)
             return None
-        first = fingerprint(value)
-        self._changeable[id(value)] = value, first
-        return first
+        contents = _written(value)
+        self._changeable[id(value)] = value, hash(contents)
+        self._bytes += _BYTES_AN_ENTRY + len(contents)
+        return hash(contents)
 
     def _is_fixed(self, value: object) -> bool:
         if isinstance(value, (tuple, frozenset)) and not hasattr(value, "__dict__"):
@@ -72,13 +77,24 @@ def is_flat(items: Iterable[object]) -> bool:
     return SCALARS.issuperset(map(type, items))
 
 
-def fingerprint(value: Any) -> int:
+def _rough_size(value: object) -> int:
+    """The bytes of a value that cannot change, taking its items to be like the first."""
+    if isinstance(value, (tuple, frozenset)) and value:
+        return len(value) * sys.getsizeof(next(iter(value)))
+    return 0
+
+
+def fingerprint(value: object) -> int:
     """A number that changes if anything that `value` holds does."""
+    return hash(_written(value))
+
+
+def _written(value: Any) -> bytes:
     if type(value) in (list, set) and is_flat(value):
-        return hash(pickle.dumps(value))
+        return pickle.dumps(value)
     file = io.BytesIO()
     _Contents(file).dump(value)
-    return hash(file.getvalue())
+    return file.getvalue()
 
 
 class _Contents(pickle.Pickler):

@@ -5,6 +5,7 @@ import itertools
 import math
 import pickle
 import random
+import weakref
 from collections import Counter, deque
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,6 +18,7 @@ import torch
 
 import mentalese as mt
 from mentalese.grammar.cfg import string_forest
+from mentalese.grammar.cfg.fingerprints import Watch
 from mentalese.grammar.cfg.value_forest import value_forest
 
 TEXT = 's: "(" s "+" s ")" -> add | "a" -> a | "b" -> b'
@@ -186,6 +188,15 @@ def test_objects_that_are_only_read_keep_their_identity():
     other.itself = other
     grammar = sums({1: one, 2: other}.get, lambda a, b: a if a.cached and a is b else other)
     assert set(learn(grammar).predict()["output"]) == {one, other}
+
+
+def test_watching_large_values_keeps_few_of_them_alive():
+    watch, made = Watch(), []
+    for _ in range(100):
+        megabyte = np.zeros(125_000)
+        watch.first_fingerprint(megabyte)
+        made.append(weakref.ref(megabyte))
+    assert sum(alive() is not None for alive in made) <= 21
 
 
 ECHO = mt.Grammar('s: "x" -> x | "[]" -> none', meanings={"x": mt.INPUT, "none": list})
