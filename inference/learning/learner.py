@@ -5,11 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from mentalese.grammar.cfg import Grammar
+from mentalese.grammar.cfg.constants import refuse_constants
 from mentalese.grammar.errors import ModelError, unknown, warn, whole_number
+from mentalese.inference.learning.constants_posterior import ConstantsPosterior
 from mentalese.inference.learning.exact_posterior import ExactPosterior
 from mentalese.inference.learning.learning_task import LearningTask
+from mentalese.inference.learning.listed_posterior import ListedPosterior
 from mentalese.inference.learning.merging.merged_posterior import MergedPosterior
 from mentalese.inference.learning.output_likelihoods import LogLikelihood
+from mentalese.inference.learning.program_priors import LogPrior
 from mentalese.inference.learning.running_chains import ChainSettings
 from mentalese.inference.learning.sampled_posterior import SampledPosterior
 
@@ -21,6 +25,7 @@ def learn(
     *,
     inputs: Iterable[object] | None = None,
     log_likelihood: LogLikelihood,
+    log_prior: LogPrior | None = None,
     max_size: int | None = None,
     method: str = "exact",
     steps: int = 100_000,
@@ -32,7 +37,7 @@ def learn(
     jobs: int | None = None,
     kernel: str = "auto",
     threshold: float | None = None,
-) -> ExactPosterior | SampledPosterior | MergedPosterior:
+) -> ExactPosterior | ListedPosterior | SampledPosterior | MergedPosterior:
     """The posterior over the programs of a grammar, with its weights as the prior.
 
     A meaning may call `pyro.sample`. The likelihood is then its mean over the program's choices:
@@ -41,12 +46,14 @@ def learn(
     Parameters
     ----------
     grammar : Grammar
-        A grammar with meanings.
+        A grammar with meanings, or a `Lexicon`. If a meaning is a `Constant`, use "mh".
     inputs : list, optional
         What each program is run on. Leave it out if no meaning is `INPUT`.
     log_likelihood : callable or list of callables
         A function of the tuple of a program's outputs on `inputs`, or of its one value if there
         are none, and of nothing else. Or a function for each observation, of one output.
+    log_prior : callable, RationalRules or a list of them, optional
+        A function of a program, which is added to the grammar's log prior. It may give -inf.
     max_size : int, optional
         The most productions in a program. A finite grammar needs no cap.
     method : {"exact", "mh", "merge"}
@@ -77,7 +84,7 @@ def learn(
     Returns
     -------
     ExactPosterior, SampledPosterior or MergedPosterior
-        The posterior, with `top`, `probability` and `predict`.
+        The posterior, with `top`, `probability` and `predict`, and `constants` if it has any.
 
     Examples
     --------
@@ -97,7 +104,11 @@ def learn(
     if kernel != "auto" and method != "mh":
         raise ModelError(f'kernel is an option of method="mh", not of "{method}"')
     runs = None if method != "mh" else whole_number("particles", particles, 1, error=ModelError)
-    task = LearningTask(grammar, inputs, log_likelihood, max_size, runs)
+    task = LearningTask(grammar, inputs, log_likelihood, max_size, runs, log_prior)
+    if method != "mh":
+        refuse_constants(grammar.meanings)
+    if method == "exact" and log_prior is not None:
+        return task.solved(lambda posed: ListedPosterior(posed, seed))
     if method == "exact":
         return task.solved(lambda posed: ExactPosterior(posed, seed))
     if method == "merge":
@@ -109,7 +120,8 @@ def learn(
             )
         return merged
     settings = ChainSettings(steps, warmup, chains, temperatures, jobs, kernel)
-    posterior = task.solved(lambda posed: SampledPosterior(posed, seed, settings))
+    sampled = ConstantsPosterior if task.constants else SampledPosterior
+    posterior = task.solved(lambda posed: sampled(posed, seed, settings))
     if signs := posterior.signs_of_trouble():
         warn(
             f"the chains have not converged ({'; '.join(signs)}), so the probabilities "

@@ -13,10 +13,12 @@ import numpy as np
 
 from mentalese.grammar.arrays import Floats
 from mentalese.grammar.cfg import Expression, Grammar
+from mentalese.grammar.cfg.constants import constants_among, with_values
 from mentalese.grammar.cfg.fingerprints import Watch
 from mentalese.grammar.cfg.interpreter import Interpreter
 from mentalese.grammar.cfg.meanings import Meaning, Outputs, check_inputs, is_eager
 from mentalese.grammar.cfg.purity import Guard, RandomChoiceError, guarded
+from mentalese.grammar.cfg.rules import Code
 from mentalese.grammar.cfg.size_forest import check_max_size, size_forest
 from mentalese.grammar.cfg.value_forest import ValueForest, merge_by_value, run_singly
 from mentalese.grammar.errors import DataError, ModelError
@@ -28,6 +30,7 @@ from mentalese.inference.learning.output_likelihoods import (
     Pointwise,
     Terms,
 )
+from mentalese.inference.learning.program_priors import LogPrior, added_prior
 from mentalese.inference.learning.random_meanings import (
     Distribution,
     RandomInterpreter,
@@ -50,6 +53,7 @@ class LearningTask:
         likelihood: LogLikelihood,
         max_size: int | None,
         particles: int | None,
+        log_prior: LogPrior | None = None,
     ) -> None:
         if not isinstance(grammar, Grammar):
             raise ModelError(f"learn takes a Grammar, not a {type(grammar).__name__}")
@@ -72,7 +76,8 @@ class LearningTask:
         self.max_size = check_max_size(grammar.rules, max_size)
         self.random = False
         self._watch = Watch(self.inputs)
-        self.log_prior: Callable[[Expression], float] | None = None  # added to the grammar's
+        self.constants = constants_among(grammar.meanings)
+        self.log_prior = added_prior(log_prior, grammar)
 
     def solved(self, solve: Callable[[LearningTask], Result]) -> Result:
         """`solve` of this task, begun again on distributions if a meaning proves random."""
@@ -86,6 +91,10 @@ class LearningTask:
         lifted = copy.copy(self)
         lifted.random = True
         return solve(lifted)
+
+    def program(self, code: Code, constants: Iterable[float]) -> Expression:
+        form = self.grammar.rules.decode(code)
+        return with_values(form, self.constants, constants) if self.constants else form
 
     def meanings(self) -> dict[str, Meaning]:
         """The meanings of a task that is not random. Call them under `no_random_choices`."""

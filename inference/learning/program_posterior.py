@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from mentalese.grammar.cfg import Expression
+from mentalese.grammar.cfg.constants import values_of
 from mentalese.grammar.cfg.keys import loose_key
 from mentalese.grammar.cfg.meanings import Outputs, listed
 from mentalese.grammar.cfg.purity import no_random_choices
@@ -29,8 +30,8 @@ WeightedOutputs = Iterable[tuple[Outputs, float]]
 class Posterior(ABC):
     """A distribution over the programs of a grammar, as `learn` returns it.
 
-    A program's *score* is its log prior plus its log likelihood. The prior is that of `grammar`
-    within `max_size` and zero above it, and is not renormalised.
+    A program's *score* is its log prior plus its log likelihood. The prior is that of `grammar`,
+    with any `log_prior`, within `max_size`. It is zero above that, and is not renormalised.
 
     Examples
     --------
@@ -51,7 +52,12 @@ class Posterior(ABC):
 
     @property
     def prior_left_out(self) -> float:
-        """The prior probability that a derivation passes `max_size`, fails or never ends."""
+        """The prior probability that a derivation passes `max_size`, fails or never ends.
+
+        It is NaN if `log_prior` was given, since only the grammar's own prior can be summed.
+        """
+        if self._task.log_prior is not None:
+            return math.nan
         return max(0.0, -math.expm1(self._task.prior.log_totals[ALL_SIZES]))
 
     def top(self, k: int = 10) -> pd.DataFrame:
@@ -79,7 +85,7 @@ class Posterior(ABC):
         0      -x          0.8
         1    ---x          0.2
         """
-        rows = [(str(program), share) for program, share in self.most_probable(k)]
+        rows = [(str(program.form), share) for program, share in self.most_probable(k)]
         return pd.DataFrame(rows, columns=["program", "probability"])
 
     @abstractmethod
@@ -160,12 +166,16 @@ class Posterior(ABC):
         >>> posterior.score("x")
         -inf
         """
-        code = self.grammar.rules.encode(self.grammar.expression(program))
+        program = self.grammar.expression(program)
+        code, constants = (
+            self.grammar.rules.encode(program),
+            values_of(program, self._task.constants),
+        )
         if len(code) > self.max_size:
             return -math.inf
         rng = Random(self._seed)
         with seeded(self._seed), no_random_choices():
-            return self._task.solved(lambda task: Scorer(task, rng).score(code).score)
+            return self._task.solved(lambda task: Scorer(task, rng).score(code, constants).score)
 
     @abstractmethod
     def probability(self, program: Expression | str) -> float:
@@ -283,10 +293,11 @@ class Posterior(ABC):
         """Outputs on `inputs`, with probabilities that sum to one."""
 
     def __repr__(self) -> str:
-        return (
-            f"<Posterior over {self.grammar.name} up to size {self.max_size}, which leaves out "
-            f"{self.prior_left_out:.3g} of the prior: {self._summary}>"
-        )
+        prior = "with log_prior"
+        if self._task.log_prior is None:
+            prior = f"which leaves out {self.prior_left_out:.3g} of the prior"
+        over = f"{self.grammar.name} up to size {self.max_size}"
+        return f"<Posterior over {over}, {prior}: {self._summary}>"
 
     def _repr_html_(self) -> str:
         return f"<p>{html.escape(repr(self)[1:-1])}</p>{self.top(5).to_html(index=False)}"

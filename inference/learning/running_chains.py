@@ -20,6 +20,7 @@ from mentalese.inference.learning.compiled.chain import CompiledChain
 from mentalese.inference.learning.compiled.dialogue import NotCompilable
 from mentalese.inference.learning.compiled.pyro_kernel import CompiledKernel
 from mentalese.inference.learning.compiled.translation import obstacle
+from mentalese.inference.learning.constants.constants_kernel import ConstantsKernel, Found
 from mentalese.inference.learning.learning_task import LearningTask
 from mentalese.inference.learning.program_scores import Scored
 from mentalese.inference.learning.subtree_kernel import SubtreeKernel
@@ -71,6 +72,7 @@ class Chain(NamedTuple):
     moves: int
     swaps: int
     estimated: bool
+    found: Found | None = None  # if programs have constants
 
 
 class Run(NamedTuple):
@@ -117,10 +119,12 @@ def _run_all(
 def _run_python(
     task: LearningTask, batches: list[int], ladder: Sequence[float], seed: int
 ) -> Chain:
-    kernel = SubtreeKernel(task, batches, ladder, seed)
+    kernel = (ConstantsKernel if task.constants else SubtreeKernel)(task, batches, ladder, seed)
     draws = _drive(kernel, len(batches), _WARMUP_BATCHES, seed)
-    scorer = kernel.scorer
-    return Chain(draws, kernel.visits, scorer.best(), kernel.moves, kernel.swaps, scorer.estimated)
+    scorer, found = kernel.scorer, kernel.found if isinstance(kernel, ConstantsKernel) else None
+    return Chain(
+        draws, kernel.visits, scorer.best(), kernel.moves, kernel.swaps, scorer.estimated, found
+    )
 
 
 def _run_compiled(

@@ -26,6 +26,14 @@ _MAX_R_HAT = 1.05
 _MAX_MISPLACED = 0.1
 
 
+def unmixed(name: str, draws: Floats) -> list[str]:
+    """A phrase if R-hat shows that the chains, which are the rows of `draws`, disagree."""
+    if draws.shape[1] < 4 or np.ptp(draws) == 0:
+        return []
+    r_hat = float(split_gelman_rubin(torch.from_numpy(draws)))
+    return [f"R-hat of {name} is {r_hat:.2f}"] if r_hat > _MAX_R_HAT else []
+
+
 class SampledPosterior(Posterior):
     """A program's probability is its share of the steps after warm-up, over all chains.
 
@@ -82,18 +90,17 @@ class SampledPosterior(Posterior):
         signs = []
         for name in ("log_posterior", "size"):
             # Programs of equal score differ by rounding, which is no sign of anything.
-            values = self._draws(name).round(6)
-            if values.shape[1] >= 4 and np.ptp(values) > 0:
-                r_hat = float(split_gelman_rubin(torch.from_numpy(values)))
-                if r_hat > _MAX_R_HAT:
-                    signs.append(f"R-hat of {name} is {r_hat:.2f}")
+            signs += unmixed(name, self._draws(name).round(6))
+        return signs + self._signs_in_the_programs()
+
+    def _signs_in_the_programs(self) -> list[str]:
         # Scores give the true ratios among the programs seen. R-hat misses modes of equal score.
         shares = np.array([self._visits[scored.code] for scored in self._seen]) / self._steps
         due = softmax([scored.score for scored in self._seen]) * shares.sum()
         misplaced = np.abs(shares - due).sum() / 2
         if misplaced > _MAX_MISPLACED and not any(chain.estimated for chain in self._chains):
-            signs.append(f"{misplaced:.0%} of the samples are out of proportion to the scores")
-        return signs
+            return [f"{misplaced:.0%} of the samples are out of proportion to the scores"]
+        return []
 
     def _draws(self, name: str) -> Floats:
         return np.stack([chain.draws[name] for chain in self._chains])

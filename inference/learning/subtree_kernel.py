@@ -72,7 +72,7 @@ class SubtreeKernel(MCMCKernel):
             for _ in range(self._batches[self._calls]):
                 before = replicas[0]
                 replicas[0] = after = move(before, 1.0)
-                if after is not before and after.code != before.code:
+                if after.code != before.code or after.constants != before.constants:
                     self.moves += 1
                 if heated:
                     for at in heated:
@@ -84,7 +84,7 @@ class SubtreeKernel(MCMCKernel):
         return self.initial_params
 
     def _move(self, old: Scored, power: float) -> Scored:
-        code, ends, _, old_log_likelihood = old
+        code, ends = old.code, old.ends
         size, uniform = len(code), self._uniform
         at = int(uniform() * size)
         end = ends[at]
@@ -93,10 +93,14 @@ class SubtreeKernel(MCMCKernel):
         if subtree is None:
             return old  # the prior is zero past the cap
         new = self.scorer.score(code[:at] + subtree + code[end:])
-        # The subtree is drawn from the prior, so the ratio of priors cancels that of the draws.
-        log_likelihood_ratio = power * (new.log_likelihood - old_log_likelihood)
-        log_node_choice_ratio = math.log(size / len(new.code))
-        return new if accepts(log_likelihood_ratio + log_node_choice_ratio, uniform()) else old
+        return new if accepts(self._log_ratio(old, new, power), uniform()) else old
+
+    def _log_ratio(self, old: Scored, new: Scored, power: float) -> float:
+        # The subtree is drawn from the grammar's prior, whose ratio cancels that of the draws.
+        log_added_prior_ratio = new.log_added - old.log_added
+        log_likelihood_ratio = power * (new.log_likelihood - old.log_likelihood)
+        log_node_choice_ratio = math.log(len(old.code) / len(new.code))
+        return log_added_prior_ratio + log_likelihood_ratio + log_node_choice_ratio
 
     def _swap(self) -> None:
         replicas, powers = self._replicas, self._powers
@@ -112,8 +116,11 @@ class SubtreeKernel(MCMCKernel):
         last: list[Scored] = []  # kept, since an estimated score would not repeat
 
         def score(code: Code) -> float:
-            last[:] = [self.scorer.score(code)]
+            last[:] = [self._first_score(code)]
             return last[0].score
 
         first_program(self._task, self._drawer, score, sum(self._batches), rng)
         return last[0]
+
+    def _first_score(self, code: Code) -> Scored:
+        return self.scorer.score(code)

@@ -50,6 +50,7 @@ from .inference.learning.output_likelihoods import (
     Terms as Terms,
     WeakSampling as WeakSampling,
 )
+from .inference.learning.program_priors import RationalRules as RationalRules
 from .inference.parallel import cluster as cluster
 from .inference.samplers.gibbs import Gibbs as Gibbs
 from .model.data.of_grammars import (

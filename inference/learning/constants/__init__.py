@@ -1,0 +1,1 @@
+"""The sampler for programs that hold real constants."""

@@ -1,0 +1,163 @@
+"""Metropolis-Hastings over programs together with the values of their constants.
+
+A new constant is drawn from its prior, as a new subtree is, so both cancel in the ratio.
+"""
+
+from __future__ import annotations
+
+import math
+from itertools import accumulate, pairwise
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+
+from mentalese.grammar.cfg.rule_analysis import finishing_weights
+from mentalese.grammar.cfg.rules import Code
+from mentalese.inference.learning.constants.value_moves import ValueMoves, Values
+from mentalese.inference.learning.metropolis import accepts
+from mentalese.inference.learning.program_scores import Scored
+from mentalese.inference.learning.subtree_kernel import Params, SubtreeKernel
+
+# How often each move is tried. It must not depend on the state, and the last two must be equal.
+MIXTURE = {"step": 0.4, "regenerate": 0.2, "rearrange": 0.2, "insert": 0.1, "delete": 0.1}
+
+
+class Found(NamedTuple):
+    """A chain's states at evenly spaced steps, and the best one of each form that it visited."""
+
+    states: list[Scored]
+    best_of_form: dict[Code, Scored]
+
+
+class Subtree(NamedTuple):
+    code: Code
+    values: Values
+
+
+class Proposal(NamedTuple):
+    """A subtree for a node, and the log of the ratio of priors times that of the proposals."""
+
+    subtree: Subtree
+    log_correction: float = 0.0
+
+
+class ConstantsKernel(SubtreeKernel):
+    """Adds steps in the values, and moves that change a program but keep its values."""
+
+    def _start(self, rng: Random) -> Scored:
+        self._rng, self._values, self._rules = (
+            rng,
+            ValueMoves(self._task, rng),
+            self._task.grammar.rules,
+        )
+        self._moves, self._bounds = list(MIXTURE), list(accumulate(MIXTURE.values()))
+        rules = self._rules
+        weights = finishing_weights(rules, np.exp(self._task.log_weights))
+        # For each nonterminal, the rules that can wrap it, and the child at which they do.
+        self._wrappers: dict[str, list[tuple[int, int]]] = {n: [] for n in rules.by_nonterminal}
+        self._drawn_with: dict[int, float] = {}
+        for at, rule in enumerate(rules):
+            if weights[at] > 0:
+                holes = [n for n, child in enumerate(rule.children) if child == rule.nonterminal]
+                self._wrappers[rule.nonterminal] += [(at, hole) for hole in holes]
+                rivals = rules.by_nonterminal[rule.nonterminal]
+                self._drawn_with[at] = weights[at] / weights[rivals].sum()
+        first = super()._start(rng)
+        self.found = Found([], {first.code: first})
+        return first
+
+    def _first_score(self, code: Code) -> Scored:
+        return self.scorer.score(code, self._values.drawn(code))
+
+    def sample(self, params: Params) -> Params:
+        params = super().sample(params)
+        if self._calls > self._warmup_calls:
+            self.found.states.append(self._replicas[0])
+        return params
+
+    def _move(self, old: Scored, power: float) -> Scored:
+        (move,) = self._rng.choices(self._moves, cum_weights=self._bounds)
+        new = self._step(old, power) if move == "step" else self._edit(old, power, move)
+        best = self.found.best_of_form
+        if new is not old and (new.code not in best or new.score > best[new.code].score):
+            best[new.code] = new
+        return new
+
+    def _step(self, old: Scored, power: float) -> Scored:
+        if not old.constants:
+            return old
+        new = self.scorer.score(old.code, self._values.stepped(old.code, old.constants, power))
+        log_likelihood_ratio = power * (new.log_likelihood - old.log_likelihood)
+        if not accepts(log_likelihood_ratio + new.log_prior - old.log_prior, self._uniform()):
+            return old
+        if self._calls < self._warmup_calls:
+            self._values.note(new.code, new.constants, power)
+        return new
+
+    def _edit(self, old: Scored, power: float, move: str) -> Scored:
+        at = self._rng.randrange(len(old.code))
+        before, after = self._part(old, 0, at), self._part(old, old.ends[at], len(old.code))
+        room = self._task.max_size - len(before.code) - len(after.code)
+        if move == "insert":
+            proposal = self._insertion(self._part(old, at, old.ends[at]), room)
+        elif move == "delete":
+            proposal = self._deletion(old, at)
+        else:
+            replaced = self._part(old, at, old.ends[at])
+            proposal = self._regeneration(replaced, room, inheriting=move == "rearrange")
+        if proposal is None:
+            return old
+        new = self.scorer.score(*_joined([before, proposal.subtree, after]))
+        log_ratio = self._log_ratio(old, new, power) + proposal.log_correction
+        return new if accepts(log_ratio, self._uniform()) else old
+
+    def _regeneration(self, old: Subtree, room: int, *, inheriting: bool) -> Proposal | None:
+        code = self._drawer.draw(self._nonterminal[old.code[0]], room, self._uniform)
+        if code is None:
+            return None
+        values = self._values.inherited(*old, code) if inheriting else self._values.drawn(code)
+        return Proposal(Subtree(code, values))
+
+    def _insertion(self, old: Subtree, room: int) -> Proposal | None:
+        """Make the subtree a child of a new node, whose other children are drawn."""
+        if not (wrappers := self._wrappers[self._nonterminal[old.code[0]]]):
+            return None
+        wrapper, hole = self._rng.choice(wrappers)
+        parts = [Subtree(chr(wrapper), ())]
+        for at, child in enumerate(self._rules[wrapper].children):
+            if at == hole:
+                parts.append(old)
+            elif code := self._drawer.draw(child, room, self._uniform):
+                parts.append(Subtree(code, self._values.drawn(code)))
+            else:
+                return None
+        new = _joined(parts)
+        return Proposal(new, self._log_insertion(wrapper)) if len(new.code) <= room else None
+
+    def _deletion(self, old: Scored, at: int) -> Proposal | None:
+        """Put in a node's place one of its children of the same nonterminal."""
+        wrapper = ord(old.code[at])
+        rule, starts = self._rules[wrapper], [at + 1]
+        for _ in rule.children:
+            starts.append(old.ends[starts[-1]])
+        spans = zip(rule.children, pairwise(starts), strict=True)
+        if not (holes := [span for child, span in spans if child == rule.nonterminal]):
+            return None
+        return Proposal(self._part(old, *self._rng.choice(holes)), -self._log_insertion(wrapper))
+
+    def _log_insertion(self, wrapper: int) -> float:
+        """The wrapper's prior, times the odds of choosing the deletion against the insertion."""
+        rule = self._rules[wrapper]
+        choices = len(self._wrappers[rule.nonterminal]) / rule.children.count(rule.nonterminal)
+        return math.log(self._drawn_with[wrapper] * choices)
+
+    def _part(self, program: Scored, start: int, stop: int) -> Subtree:
+        code = program.code[start:stop]
+        first = len(self._values.uses(program.code[:start]))
+        return Subtree(code, program.constants[first : first + len(self._values.uses(code))])
+
+
+def _joined(parts: list[Subtree]) -> Subtree:
+    values = tuple(value for part in parts for value in part.values)
+    return Subtree("".join(part.code for part in parts), values)
