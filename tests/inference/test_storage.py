@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import openpyxl
@@ -12,7 +13,7 @@ from fits import BINARY, clicks_of, quick_fit
 import mentalese as mt
 from mentalese.inference.io import storage
 from mentalese.inference.io.folders import results_folder
-from mentalese.inference.traces import az, groups_of
+from mentalese.inference.traces import az, groups_of, make_trace
 
 pytestmark = pytest.mark.arviz
 
@@ -72,6 +73,11 @@ def test_fits_stored_in_each_format_and_under_each_line_of_arviz_still_open(fold
 @pytest.mark.parametrize("folder", sorted(STORED.glob("fit-*")), ids=lambda path: path.name)
 def test_arviz_reads_a_stored_fit_trial_by_trial(folder):
     fit = mt.load(folder)
+    repeated = {  # ArviZ 1.x refuses so few draws
+        name: group.isel(draw=list(range(8)) * 5, missing_dims="ignore")
+        for name, group in groups_of(fit.trace).items()
+    }
+    fit = replace(fit, trace=make_trace(repeated))
     ours, theirs = fit.loo(), az.loo(fit.trace)
     assert fit.trace["constant_data"]["count"].values.tolist() == [1] * len(fit.data)
     elpd = theirs.elpd_loo if az.__version__.startswith("0.") else theirs.elpd
