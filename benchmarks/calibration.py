@@ -106,7 +106,7 @@ def main(jobs: int = -1) -> None:
     for likelihood in ("conditional", "next-point"):
         report(likelihood, mt.language("binary"), 100, kept=19, thinning=5, jobs=jobs)
     for likelihood in ("slips", "recall"):
-        report(likelihood, SQUARE, 50, kept=9, thinning=3, jobs=jobs)
+        report(likelihood, SQUARE, 30, kept=9, thinning=2, jobs=jobs)
 
 
 if __name__ == "__main__":

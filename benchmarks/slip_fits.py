@@ -1,4 +1,4 @@
-"""What summing over intended sequences costs: templates, exact passes and default fits."""
+"""What summing over intended sequences costs: templates, exact passes and fits of two chains."""
 
 import time
 from collections.abc import Callable
@@ -11,17 +11,17 @@ SEQUENCES = 1_000
 SIZES = (("geo+adhoc", 8), ("binary", 16))
 
 
-def default_fit(name: str, length: int, jobs: int) -> str:
+def timed_fit(name: str, length: int, jobs: int) -> str:
     """With 10% slips, and for `geo+adhoc` from Geo's atoms alone."""
     data = mt.simulate(length, SEQUENCES, name.removesuffix("+adhoc"), noise=0.1)
     building = _cpu_seconds(lambda: mt.score(data.table.head(1), name, slips=(0.1, 0)))
     began = time.process_time()
-    fit = mt.fit(data, name, likelihood="slips", jobs=jobs, progress=False)
+    fit = mt.fit(data, name, likelihood="slips", chains=2, jobs=jobs, progress=False)
     seconds, summary = time.process_time() - began, fit.summary()
     return (
         f"template {building:.1f} s and fit {seconds:.0f} s of this process's CPU; "
         f"R-hat {summary['r_hat'].max():.3f}, ESS {summary['ess_bulk'].min():.0f}, "
-        f"{len(fit.warnings)} warnings. {fit.notes[-1]}"
+        f"warnings: {fit.warnings}. {fit.notes[-1]}"
     )
 
 
@@ -42,7 +42,7 @@ def _cpu_seconds(work: Callable[[], object]) -> float:
 
 def main(jobs: int = -1) -> None:
     for name, length in SIZES:
-        result, cost = in_fresh_process(default_fit, name, length, jobs)
+        result, cost = in_fresh_process(timed_fit, name, length, jobs)
         print(f"{SEQUENCES:,} sequences of {length} under {name}: {cost}; {result}", flush=True)
     for name, length in (("geo", 12), ("geo", 16), ("geo+adhoc", 10), ("binary", 32)):
         result, cost = in_fresh_process(refusal, name, length)
