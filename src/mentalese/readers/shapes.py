@@ -138,9 +138,8 @@ class Reader:
         if lengths.min() < lengths.max():
             self.table.notes.append(f"Sequences have {lengths.min()} to {lengths.max()} points.")
         if not self.table.as_written:
-            evidence.check_numbering(
-                self.table, [*texts, *extras.get("stimulus", ())], self.alphabet
-            )
+            shown = extras["stimulus"].tolist() if "stimulus" in extras else []
+            evidence.check_numbering(self.table, texts.tolist() + shown, self.alphabet)
         extras.insert(int("stimulus" in extras), "sequence", texts)
         return extras
 

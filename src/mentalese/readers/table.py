@@ -67,7 +67,7 @@ def text_of(cell: Cell) -> str:
 
 def unwrapped(text: str) -> str:
     """`0123` from `'0123` or `="0123"`, and `[0,1]` from a list of JavaScript, Python or R."""
-    if match := _LIST.fullmatch(text):
+    if text.strip("[],0123456789") and (match := _LIST.fullmatch(text)):
         # JSON may write a quoted symbol with escapes, as in "\\u2190".
         inner = _ESCAPE.sub(lambda found: chr(int(found[1], 16)), match[1])
         inner = _WRAPPED_ITEM.sub(lambda item: item[1] or item[2] or item[3] or "", inner)
