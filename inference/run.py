@@ -26,6 +26,7 @@ from mentalese.inference.samplers.probe import probe_attributes
 from mentalese.inference.settings import Settings
 from mentalese.inference.traces import Trace, by_trial, draws, make_trace
 from mentalese.model.data.base import Data
+from mentalese.model.likelihood_checks import check_likelihood, excess_probability
 from mentalese.model.observations import Observations
 from mentalese.model.priors.parameter_space import ParameterSpace
 
@@ -41,13 +42,17 @@ def run(
     exact = settings.observe(data)
     with isolated(0):
         observed = roughly(settings, exact)
+    unchecked = check_likelihood(observed)
     space = checked_space(settings, observed)
     with isolated(0):
         traits = examine(settings.bound_model(observed), observed)
         settings = settings.with_method(choose_method(settings, observed, traits))
     probed = probe_attributes(settings, exact)
     samples = sample(settings, observed, jobs, progress)
-    if traits.unscorable or traits.rescales:
+    unscorable = traits.unscorable or excess_probability(
+        samples.draws.at(0, -1).responses(observed)
+    )
+    if unscorable or traits.rescales:
         samples.draws = replace(samples.draws, log_likelihood=None)
     approximate = [] if samples.losses is None else [_APPROXIMATE]
     if samples.error is not None:
@@ -61,10 +66,10 @@ def run(
         trace=trace,
         data=data,
         settings=settings,
-        notes=(*data.notes, *observed.notes, *approximate),
+        notes=(*data.notes, *observed.notes, *unchecked, *approximate),
         modes=_mode_table(samples.modes, observed, traits),
         versions={"python": platform.python_version(), **versions},
-        unscorable=traits.unscorable,
+        unscorable=unscorable,
     )
     return replace(result, warnings=tuple(_problems(result, samples, traits)))
 
@@ -79,6 +84,11 @@ def _problems(result: Result, samples: Samples, traits: ModelTraits) -> Iterator
         yield (
             f"Even the tightest cut forest errs by {samples.error:.2g} nats, more than "
             f"{MOST_ERROR}, so the posterior is only approximate. A narrower prior may help."
+        )
+    if traits.factors and not traits.unscorable and result.settings.model is not None:
+        yield (
+            f"The site {traits.factors[0]} is taken as a part of the prior: predictions come from "
+            "data.observe alone. If it scores the responses, write it as an mt.Likelihood instead."
         )
     if traits.params and samples.losses is None:
         yield (
@@ -96,7 +106,6 @@ def checked_space(settings: Settings, observed: Observations) -> ParameterSpace:
     if impossible := observed.impossible(even):
         cause = "fixed weights leave no program" if space.fixed else "likelihood has no probability"
         raise DataError(f"the {cause} for {impossible[0]}")
-    observed.check_normalised(even)
     return space
 
 
@@ -110,7 +119,11 @@ def _trace(samples: Samples, observed: Observations, space: ParameterSpace) -> T
         posterior["individual_theta"] = (("individual", "production"), own)
     if drawn.spread is not None:
         posterior["spread"] = (("production",), drawn.spread)
-    for name, values in (drawn.sites | drawn.parameters).items():
+    named = drawn.sites | drawn.parameters
+    for name, values in drawn.sites.items():
+        if not np.array_equal(values, named[name]):  # the model changed it before passing it on
+            named[f"{name}_site"] = values
+    for name, values in named.items():
         posterior[name] = (tuple(f"{name}_dim_{d}" for d in range(values.ndim - 2)), values)
 
     rows = np.arange(len(observed))

@@ -18,14 +18,14 @@ from torch import Tensor
 from torch.distributions import constraints
 
 from mentalese.grammar.arrays import Ints
-from mentalese.grammar.errors import MentaleseError, ModelError
+from mentalese.grammar.errors import ModelError
 from mentalese.grammar.forest import Forest
 from mentalese.grammar.productions import LAPSE
 from mentalese.grammar.sequences.language_file import LanguageLike
 from mentalese.grammar.sequences.points import Start
 from mentalese.model.data.base import AnyLanguage, Data
 from mentalese.model.likelihoods.base import Likelihood, Parameters
-from mentalese.model.likelihoods.registry import BUILT_IN, LikelihoodLike, choose_likelihood
+from mentalese.model.likelihoods.registry import LikelihoodLike, choose_likelihood
 from mentalese.model.prepared import PreparedData
 from mentalese.model.priors.log_dirichlet import numpy_generator
 from mentalese.model.priors.parameter_space import ParameterSpace
@@ -87,18 +87,13 @@ class Observations:
     """Productions whose weight goes to the others of their nonterminal."""
 
     def __len__(self) -> int:
-        return len(self._counts)
+        return len(self.counts)
 
     @property
     def table(self) -> pd.DataFrame:
         """A row for each distinct observation, with its `count`."""
         _announce_reading()
         return self.prepared.table
-
-    @property
-    def counts(self) -> Tensor:
-        _announce_reading()
-        return self._counts
 
     @property
     def space(self) -> ParameterSpace:
@@ -195,23 +190,13 @@ class Observations:
 
     def impossible(self, log_theta: Tensor) -> list[str]:
         """The observations that have no likelihood under these weights, shared by everybody."""
-        log_prob = self._at_any_parameters(log_theta).pointwise
+        log_prob = self.at_any_parameters(log_theta).pointwise
         rows = self.prepared.table[~np.isfinite(to_numpy(log_prob))].drop(columns="count")
         written = self.prepared.source.in_symbols(rows).to_dict("records")
         return [", ".join(f"{name} {value}" for name, value in row.items()) for row in written]
 
-    def check_normalised(self, log_theta: Tensor) -> None:
-        """Refuse a user's likelihood whose probabilities can be seen not to sum to 1."""
-        if not self.normalised or type(self.likelihood) in BUILT_IN:
-            return
-        try:
-            choices = self.likelihood.choices(self.prepared)
-        except MentaleseError:  # too many responses to list, or some that no program gives
-            return
-        every = Observations(self.likelihood, choices.data)
-        choices.probabilities(every._at_any_parameters(log_theta).pointwise)
-
-    def _at_any_parameters(self, log_theta: Tensor) -> Responses:
+    def at_any_parameters(self, log_theta: Tensor) -> Responses:
+        """Under one θ for everybody, and a draw of the parameters that is always the same."""
         with pyro.poutine.block(), torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)
             drawn = self.likelihood.sample_parameters()
@@ -219,7 +204,7 @@ class Observations:
         return Responses(self, log_theta.expand(self._shape), parameters)
 
     @cached_property
-    def _counts(self) -> Tensor:
+    def counts(self) -> Tensor:
         return torch.tensor(self.prepared.table["count"].to_numpy(), dtype=torch.float64)
 
     @property
@@ -244,8 +229,7 @@ class Observations:
         rows = np.repeat(order, source.table["count"].to_numpy()[order])
         if not source.multiple_choice:
             return rows
-        shown = list(source.table.columns.drop([source.response_column, "count"]))
-        contexts = source.table.groupby(shown, sort=False).ngroup()
+        contexts = source.contexts(source.table)
         return np.unique(contexts, return_index=True)[1][contexts][rows]
 
     @cached_property
@@ -339,7 +323,7 @@ class Responses(TorchDistribution):
     def log_prob(self, value: Tensor) -> Tensor:
         data, prepared = self.data, self.data.prepared
         if value is data.value:
-            return data._counts @ self.pointwise
+            return data.counts @ self.pointwise
         if value.dim() > 1:
             return torch.stack([self.log_prob(one) for one in value])
         other = data.likelihood.prepared(

@@ -76,8 +76,15 @@ class PreparedData:
         return np.repeat(np.arange(len(self.table)), self.table["count"])
 
     def distinct_of_trials(self) -> Ints:
-        """The row of `table` for each trial, in the order of the source."""
-        return np.repeat(self.rows_of(self.source.table), self.source.table["count"])
+        """The row of `table` for each trial.
+
+        The trials are sorted by what was observed and then by their labels, so that ArviZ pairs
+        the same ones in any two fits to the same data.
+        """
+        trials = self.source.table.sort_values(
+            [*self.source.key, *sorted(self.source.labels, key=str)]
+        )
+        return np.repeat(self.rows_of(trials), trials["count"])
 
     def log_weight(self, log_theta: Tensor, production: str) -> Tensor:
         """For each row, a production's log weight under the θ that applies to it."""

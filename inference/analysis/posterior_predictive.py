@@ -23,7 +23,7 @@ def posterior_predictive(fit: Result, count: int, seed: int) -> Trace:
             f"{MAX_TRACE_VALUES:,} values; lower draws"
         )
     drawn = [draw.responses(observed).draw(rng).numpy() for draw in replicate_draws(fit, count)]
-    # Responses numbers the trials observation by observation; the trace keeps the data's order.
+    # Responses numbers the trials observation by observation; the trace has another order.
     values = np.array([observed.value.numpy(), *drawn])[
         :, distinct.argsort(kind="stable").argsort()
     ]

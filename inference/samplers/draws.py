@@ -91,6 +91,11 @@ class Draw:
             )
         ]
 
+    def at(self, *position: int) -> Draw:
+        """θ and the parameters of one of many stacked draws."""
+        parameters = {name: values[position] for name, values in self.parameters.items()}
+        return Draw(self.log_theta[position], self.shared_log_theta[position], parameters)
+
     def tensors(self) -> tuple[torch.Tensor, dict[str, torch.Tensor]]:
         """log θ and the parameters, as a likelihood takes them."""
         parameters = {name: torch.tensor(value) for name, value in self.parameters.items()}

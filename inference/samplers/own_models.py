@@ -67,8 +67,8 @@ def examine(model: Model, data: Observations) -> ModelTraits:
         unscorable = (
             "the model observes other data than it was given; call data.observe on its argument"
         )
-    elif factors and watcher.reads_data:
-        # A factor that does not look at the data is a part of the prior, and needs no rewriting.
+    elif factors and (watcher.reads_data or observed["mask"] is not None):
+        # A factor that does not look at the responses may be a part of the prior.
         unscorable = f"the model's site {factors[0]} adds to the likelihood, {_REMEDY}"
     rescales = observed["mask"] is not None or bool(torch.as_tensor(observed["scale"]) != 1)
     return ModelTraits(unscorable, tuple(dict.fromkeys(watcher.params)), factors, rescales)
@@ -77,9 +77,8 @@ def examine(model: Model, data: Observations) -> ModelTraits:
 def _check_names(draw: Draw) -> None:
     kept = {name: value for name, value in draw.sites.items() if not name.startswith("_")}
     dimensions = [f"{name}_dim_{at}" for name, value in kept.items() for at in range(value.ndim)]
-    for name, value in (kept | draw.parameters).items():
-        hides_a_site = name in kept and not (kept[name] == value).all()
-        if name in (*_TRACE_NAMES, *dimensions) or hides_a_site:
+    for name in kept | draw.parameters:
+        if name in (*_TRACE_NAMES, *dimensions):
             raise ModelError(f"the trace needs the name {name}; give the model's site another")
         if "/" in name or not name.isprintable() or name in ("", "."):
             raise ModelError(f"a saved trace cannot hold the name {name!r}; give the site another")

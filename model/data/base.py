@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mentalese.grammar.arrays import Flags
+from mentalese.grammar.arrays import Flags, Ints
 from mentalese.grammar.errors import DataError, LimitError, ModelError, unknown, warn
 from mentalese.grammar.limits import MAX_TRIALS
 
@@ -50,6 +50,8 @@ class Data:
     """The column that people filled in, which a likelihood scores."""
     multiple_choice: ClassVar[bool] = False
     """Whether every trial has the same few possible responses."""
+    independent_trials: ClassVar[bool] = True
+    """Whether a row means the same without the others."""
 
     def __post_init__(self) -> None:
         table = self.table.reset_index(drop=True)
@@ -158,6 +160,11 @@ class Data:
     def scored_part(self) -> tuple[Self, tuple[str, ...]]:
         """The rows that a likelihood can score, and notes on those left out."""
         return self, ()
+
+    def contexts(self, table: pd.DataFrame) -> Ints:
+        """A number for each row, the same for rows that differ only in what people answered."""
+        shown = table.drop(columns=[self.response_column, "count"]).assign(_all=0)
+        return shown.groupby(list(shown), sort=False).ngroup().to_numpy()
 
     def alternatives(self, response: Any, language: AnyLanguage) -> tuple[Any, ...]:
         """Every response that could have been given in place of this one, itself included."""

@@ -11,6 +11,7 @@ from typing import Self
 
 import pandas as pd
 
+from mentalese.grammar.arrays import Ints
 from mentalese.grammar.errors import DataError
 from mentalese.grammar.limits import MAX_POINTS
 from mentalese.grammar.sequences.alphabet import Alphabet
@@ -115,6 +116,10 @@ class Sequences(OnPoints):
         """Each trial's sequence, as text."""
         return iter(self.table["sequence"].repeat(self.table["count"]))
 
+    def contexts(self, table: pd.DataFrame) -> Ints:
+        sequences = table["sequence"].str
+        return super().contexts(table.assign(_first=sequences[0], _length=sequences.len()))
+
     def alternatives(self, response: str, language: AnyLanguage) -> tuple[str, ...]:
         """The first point and the length count as given."""
         return completions(response[0], len(response), sequence_language(language).points)
@@ -186,8 +191,10 @@ class Clicks(OnPoints):
         points = table.copy()
         if self.alphabet is not None and {"prefix", "response"} <= set(table):
             symbols = Alphabet(self.alphabet)
+            # A number may have lost its leading zeros, and is left for the table to refuse.
             points["prefix"] = [
-                text and symbols.digits(text) for text in table["prefix"].astype(str)
+                symbols.digits(text) if isinstance(text, str) and text else text
+                for text in table["prefix"]
             ]
             for name in table.columns.intersection(["response", "start"]):
                 points[name] = table[name].map(symbols.point)
@@ -195,6 +202,13 @@ class Clicks(OnPoints):
 
     def settings_applied_to(self, other: Data | pd.DataFrame) -> Self:
         clicks = super().settings_applied_to(other)
+        symbols, digits = "".join(self.alphabet or ()), DIGITS[: len(self.alphabet or ())]
+        reorders_digits = symbols != digits and set(symbols) <= set(DIGITS)
+        if reorders_digits and isinstance(other, Clicks) and other.alphabet is None:
+            raise DataError(
+                f"the fit has the alphabet {symbols}, but {other.name} has none, so its digits "
+                f"could be symbols or points; read it with alphabet={symbols!r}"
+            )
         if "length" in clicks.table:
             return clicks
         horizons = sorted(set(self.with_horizon().table["length"]))

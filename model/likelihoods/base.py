@@ -93,8 +93,12 @@ class Likelihood:
         if "name" not in vars(cls):
             cls.name = cls.__name__
         # A parent's shortcuts hold for its own log_prob. Under another they would be wrong.
-        for shortcut in ("draw", "next_point"):
-            nearest = next(base for base in cls.__mro__ if {shortcut, "log_prob"} & set(vars(base)))
+        # `next_point` also prepares its own data.
+        for shortcut, sources in {
+            "draw": ["log_prob"],
+            "next_point": ["log_prob", "prepare"],
+        }.items():
+            nearest = next(base for base in cls.__mro__ if {shortcut, *sources} & set(vars(base)))
             if shortcut not in vars(nearest):
                 setattr(cls, shortcut, getattr(Likelihood, shortcut))
 
@@ -211,7 +215,8 @@ class Likelihood:
             Values for the data's column of responses.
         """
         choices = self.choices(data)
-        chances = choices.probabilities(self.log_prob(choices.data, log_theta, parameters))
+        log_prob = self.log_prob(choices.data, log_theta, parameters)
+        chances = choices.probabilities(log_prob, normalised=self.normalised)
         rows = choices.draw(chances, data.once("contexts", lambda: choices.contexts_of(data)), rng)
         return choices.table[data.source.response_column].to_numpy()[rows]
 

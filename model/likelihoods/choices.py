@@ -39,12 +39,12 @@ class Choices:
         self.data = prepare(every)
         self._rows = self.data.rows_of(self.table)
 
-    def probabilities(self, log_prob: Tensor) -> Floats:
+    def probabilities(self, log_prob: Tensor, *, normalised: bool = True) -> Floats:
         """Those of `table`, from the log probabilities of `data`."""
         chances = np.exp(to_numpy(log_prob))[self._rows]
         totals = np.bincount(self.context, chances)
         worst = totals[np.argmax(np.abs(totals - 1))]
-        if not abs(worst - 1) < 1e-4:
+        if normalised and not abs(worst - 1) < 1e-4:
             raise ModelError(
                 f"the probabilities of a trial's possible responses sum to {worst:.4g}, not 1; "
                 "mend the likelihood's log_prob, or give it normalised = False"

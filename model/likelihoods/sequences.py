@@ -160,6 +160,7 @@ class Joint(Conditional):
 
     name = "joint"
     normalised = False
+    next_point = Conditional.next_point
 
     def prepare(self, data: PreparedData) -> PreparedData:
         return replace(data, ratios=_ratios(data, conditional=False))

@@ -24,8 +24,11 @@ CLICKS = clicks_of([("0", 1, 14), ("", 1, 3), ("01", 1, 6), ("0", 0, 0)], subjec
 
 @pytest.fixture(scope="module")
 def fits():
-    priors = {"free": 1.0, "uniform": 1e4}
-    return {name: quick_fit(STRINGS, LETTERS, prior=prior) for name, prior in priors.items()}
+    reordered = mt.Strings(STRINGS.table[::-1])
+    return {
+        "free": quick_fit(STRINGS, LETTERS),
+        "uniform": quick_fit(reordered, LETTERS, prior=1e4),
+    }
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +58,7 @@ def test_their_comparison_is_ours(fits):
     )
 
 
-def test_the_trace_has_a_row_for_each_scored_trial_in_the_order_of_the_data(nuts):
+def test_the_trace_has_a_row_for_each_scored_trial_in_sorted_order(nuts):
     constant = nuts.trace.constant_data
     assert constant["count"].values.tolist() == [1] * 20
     rows = nuts.observations.table.iloc[constant["distinct"].values]
@@ -118,7 +121,7 @@ def test_one_call_adds_what_plot_ppc_needs(nuts, tmp_path):
 
 def test_texts_are_replicated_by_their_rank():
     trace = quick_fit(STRINGS, LETTERS).add_posterior_predictive(draws=50)
-    assert trace.observed_data["trial"].values.tolist() == [2] * 5 + [0] * 90 + [1] * 5
+    assert trace.observed_data["trial"].values.tolist() == [0] * 90 + [1] * 5 + [2] * 5
     assert (trace.posterior_predictive["trial"] == 0).mean() == pytest.approx(91 / 103, abs=0.03)
 
 

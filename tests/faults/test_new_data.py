@@ -122,3 +122,11 @@ def test_a_column_that_nearly_has_a_meaning_is_warned_of_once(meant):
 
 def test_an_ordinary_label_is_not():
     assert mt.Strings.of(["a"], country=["fr"], account=["x1"], stars=["3"]).notes == ()
+
+
+def test_digits_that_could_be_symbols_or_points_are_not_guessed_at():
+    table = pd.DataFrame({"prefix": ["01"], "response": ["1"]})
+    fit = quick_fit(table, alphabet="10", **SHORT)
+    assert fit.responses(table)["predicted"].equals(fit.responses()["predicted"])
+    with pytest.raises(mt.DataError, match="could be symbols or points"):
+        fit.responses(mt.read(table, BINARY))

@@ -151,10 +151,11 @@ def test_a_factor_that_ignores_the_data_is_part_of_the_prior():
     def sparing(data, prior):
         log_theta = prior.sample(data.space)
         data.observe(log_theta, 0.1)
-        pyro.factor("few flips", -50 * log_theta[B].exp())
+        pyro.factor("few flips", -2.5 * data.counts.sum() * log_theta[B].exp())
 
     fit = quick_fit(CLICKS, model=sparing, **SVI)
     assert fit.predict("0", 4)["probability"][1] < 0.3
+    assert any("few flips is taken as a part of the prior" in text for text in fit.warnings)
     with pytest.warns(mt.MentaleseWarning, match="cannot heed the factor few flips"):
         mt.prior_check(CLICKS, BINARY, model=sparing, draws=2)
 
@@ -205,9 +206,7 @@ def test_svi_learns_a_param_and_leaves_the_users_store_alone(monkeypatch):
     assert any("bias kept its initial value" in text for text in unlearnt.warnings)
 
 
-@pytest.mark.parametrize(
-    "name", ["chain", "draw", "production", "theta", "atoms/w", "w_dim_0", "lapse"]
-)
+@pytest.mark.parametrize("name", ["chain", "draw", "production", "theta", "atoms/w", "w_dim_0"])
 def test_a_site_that_the_trace_could_not_keep_is_refused_before_sampling(name):
     def model(data, prior):
         pyro.sample(name, dist.Beta(1.0, 1.0))
@@ -216,3 +215,22 @@ def test_a_site_that_the_trace_could_not_keep_is_refused_before_sampling(name):
 
     with pytest.raises(mt.ModelError, match=f"the name '?{name}"):
         quick_fit(CLICKS, model=model, draws=10**9)
+
+
+def test_a_lapse_that_the_model_changes_is_kept_beside_the_one_that_it_passed():
+    def halved(data, prior):
+        data.observe(prior.sample(data.space), 0.5 * pyro.sample("lapse", dist.Beta(1.0, 1.0)))
+
+    posterior = quick_fit(CLICKS, model=halved, **SVI).trace.posterior
+    assert posterior["lapse"].values == pytest.approx(posterior["lapse_site"].values / 2)
+
+
+def test_a_model_that_masks_the_data_and_observes_its_own_is_not_scored():
+    def replaced(data, prior):
+        with pyro.poutine.mask(mask=False):
+            data.observe(prior.sample(data.space))
+        rate = pyro.sample("rate", dist.Beta(1.0, 1.0))
+        pyro.sample("reversals", dist.Binomial(200, rate), obs=torch.tensor(190.0))
+
+    with pytest.raises(mt.ModelError, match="reversals adds to the likelihood"):
+        quick_fit(REVERSALS, model=replaced, **SVI).predict("000", 4)

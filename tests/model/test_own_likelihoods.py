@@ -2,6 +2,7 @@
 
 # ruff: noqa: RUF012
 
+import dataclasses
 import itertools
 import math
 
@@ -126,7 +127,7 @@ def test_covariates_reach_log_prob():
     clicks = clicks_of(
         [("0", 1, 90), ("0", 0, 10), ("0", 1, 30), ("0", 0, 70)], subject=list("aabb")
     )
-    fit = quick_fit(clicks, likelihood=ByPerson(), **SVI)
+    fit = quick_fit(clicks.table, likelihood=ByPerson(), **SVI)
     assert fit.responses()["predicted"].tolist() == pytest.approx([0.1, 0.9, 0.7, 0.3], abs=0.04)
     with pytest.raises(mt.ModelError, match="needs each trial's subject"):
         fit.predict("0", 4)
@@ -166,7 +167,25 @@ def test_mistakes_in_a_likelihood_are_named():
         def log_prob(self, data, log_theta, parameters):
             return super().log_prob(data, log_theta, parameters).sum()
 
+    class WithSite(mt.likelihoods.NextPoint):
+        def log_prob(self, data, log_theta, parameters):
+            lapse = pyro.param("hidden", torch.tensor(0.5))
+            return super().log_prob(data, log_theta, {"lapse": lapse})
+
+    class Relative(mt.likelihoods.NextPoint):
+        def log_prob(self, data, log_theta, parameters):
+            lapse = torch.tensor(1 / (1 + len(data.table)))
+            return super().log_prob(data, log_theta, {"lapse": lapse})
+
+    class Lopsided(mt.likelihoods.NextPoint):
+        def log_prob(self, data, log_theta, parameters):
+            lapse = data.log_weight(log_theta, "CONCAT")[0].exp()
+            return super().log_prob(data, log_theta, {"lapse": lapse})
+
     for likelihood, cause in [
+        (WithSite(), "the Pyro statement 'hidden'"),
+        (Relative(), "depends on the other rows"),
+        (Lopsided(), "tells apart weights"),
         (Doubled(), "sum to .*, not 1"),
         (Summed(), "one entry for each of the 4 rows"),
         (mt.Likelihood(), "sets data_type"),
@@ -181,6 +200,30 @@ def test_mistakes_in_a_likelihood_are_named():
     ]:
         with pytest.raises(mt.ModelError, match=cause):
             Lazy(**priors)
+
+
+def test_probabilities_past_one_are_noticed_where_the_responses_cannot_be_listed():
+    class Flattened(mt.likelihoods.ParsedStrings):
+        def log_prob(self, data, log_theta, parameters):
+            return 0.1 * super().log_prob(data, log_theta, parameters)
+
+    letters = mt.Grammar('s: "a" -> a | "b" -> b')
+    fit = quick_fit(
+        mt.Strings.of(["a", "b"], count=[60, 40]), letters, likelihood=Flattened(), **SHORT
+    )
+    assert "could not be checked" in fit.notes[0]
+    with pytest.raises(mt.ModelError, match="or more, not 1"):
+        mt.compare({"flattened": fit})
+
+
+def test_a_subclass_that_changes_only_prepare_predicts_with_that_change():
+    class AnyStart(mt.likelihoods.Conditional):
+        def prepare(self, data):
+            return super().prepare(dataclasses.replace(data, start="any"))
+
+    own = quick_fit(likelihood=AnyStart(), **SHORT)
+    ours = quick_fit(likelihood="conditional", start="any", **SHORT)
+    pd.testing.assert_frame_equal(own.predict("01", 4), ours.predict("01", 4))
 
 
 EVERY = ["".join(points) for points in itertools.product("01", repeat=3) if points[0] == "0"]

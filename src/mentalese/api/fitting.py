@@ -301,7 +301,9 @@ def prepare(
             recalls=data_type_of(likelihood) is Recalls,
             horizon=horizon,
             seed=seed,
-            by=by or chosen.individual_column,
+            by=by
+            or chosen.individual_column
+            or next(iter(getattr(likelihood, "covariates", ())), None),
             **reading or {},
         )
     scored_by = choose_likelihood(data, likelihood)
