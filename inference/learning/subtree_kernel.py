@@ -71,7 +71,7 @@ class SubtreeKernel(MCMCKernel):
         with self._guard:
             for _ in range(self._batches[self._calls]):
                 before = replicas[0]
-                replicas[0] = after = move(before, 1.0)
+                replicas[0] = after = move(before, self._powers[0])
                 if after.code != before.code or after.constants != before.constants:
                     self.moves += 1
                 if heated:

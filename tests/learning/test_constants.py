@@ -76,19 +76,20 @@ def by_quadrature(log_prior=None):
     ("mixture", "options"),
     [
         ({"regenerate": 1}, {}),
-        ({"rearrange": 1}, {}),
+        ({"rearrange": 0.7, "commute": 0.3}, {}),
         ({"insert": 0.5, "delete": 0.5}, {}),
         (constants_kernel.MIXTURE, {"temperatures": (1, 3), "log_prior": mt.RationalRules(0.5)}),
     ],
-    ids=["regenerate", "rearrange", "insert and delete", "all, tempered, with a prior"],
+    ids=["regenerate", "rearrange and commute", "insert and delete", "all, tempered, with a prior"],
 )
-def test_each_move_leaves_the_posterior_unchanged(mixture, options, monkeypatch, steps=4_000):
+def test_each_move_leaves_the_posterior_unchanged(mixture, options, monkeypatch):
     monkeypatch.setattr(constants_kernel, "MIXTURE", mixture)
-    posterior = sample(CURVES, XS, mt.Gaussian(YS, sd=1), max_size=5, steps=steps, **options)
-    (states,) = posterior._states
-    series = np.array([statistics(CURVES.rules.decode(s.code), s.constants) for s in states])
+    # One short chain that misses the rare long programs underestimates its own error.
+    data, decode = mt.Gaussian(YS, sd=1), CURVES.rules.decode
+    chains = sample(CURVES, XS, data, max_size=5, steps=1_500, chains=3, **options)._states
+    series = np.array([[statistics(decode(s.code), s.constants) for s in one] for one in chains])
     exact = by_quadrature(options.get("log_prior"))
-    assert max(map(errors_from, exact, series.T)) < 4
+    assert max(map(errors_from, exact, np.moveaxis(series, -1, 0))) < 4
 
 
 def test_steps_follow_the_ridge_between_a_slope_and_an_intercept(monkeypatch, steps=3_000):

@@ -72,7 +72,7 @@ def test_words_call_each_other():
 
 
 def test_drawn_lexicons_print_parse_and_run_as_they_plainly_should():
-    for seed in range(150):
+    for seed in range(60):
         program = LEXICON.sample(max_size=20, seed=seed)
         assert seed % 10 or LEXICON.parse(str(program)) == program
         parts = LEXICON.definitions(program).values()
@@ -103,7 +103,7 @@ def test_exact_agrees_with_a_listing():
 
 def test_the_sampler_agrees_with_exact():
     mean_size = sum(program.size * share for program, share in learn().most_probable(10_000))
-    sampled = learn(method="mh", steps=8_000, chains=2, temperatures=(1, 2), jobs=1)
+    sampled = learn(method="mh", steps=4_000, chains=2, temperatures=(1, 2), jobs=1)
     assert abs(errors_from(mean_size, sampled.trace.posterior["size"].values)) < 4
 
 

@@ -20,7 +20,15 @@ from mentalese.inference.learning.program_scores import Scored
 from mentalese.inference.learning.subtree_kernel import Params, SubtreeKernel
 
 # How often each move is tried. It must not depend on the state, and the last two must be equal.
-MIXTURE = {"step": 0.4, "regenerate": 0.2, "rearrange": 0.2, "insert": 0.1, "delete": 0.1}
+MIXTURE = {
+    "step": 0.4,
+    "regenerate": 0.25,
+    "rearrange": 0.1,
+    "commute": 0.05,
+    "insert": 0.1,
+    "delete": 0.1,
+}
+_FIRST_TEMPERATURE = 1_000
 
 
 class Found(NamedTuple):
@@ -43,7 +51,11 @@ class Proposal(NamedTuple):
 
 
 class ConstantsKernel(SubtreeKernel):
-    """Adds steps in the values, and moves that change a program but keep its values."""
+    """Adds steps in the values, and moves that change a program but keep its values.
+
+    Once values are tuned to a needlessly long form, a short one can hardly be proposed with values
+    as good. So the first half of warm-up cools the chain gradually, which finds short forms first.
+    """
 
     def _start(self, rng: Random) -> Scored:
         self._rng, self._values, self._rules = (
@@ -63,6 +75,7 @@ class ConstantsKernel(SubtreeKernel):
                 self._wrappers[rule.nonterminal] += [(at, hole) for hole in holes]
                 rivals = rules.by_nonterminal[rule.nonterminal]
                 self._drawn_with[at] = weights[at] / weights[rivals].sum()
+        self._ladder = self._powers
         first = super()._start(rng)
         self.found = Found([], {first.code: first})
         return first
@@ -71,6 +84,9 @@ class ConstantsKernel(SubtreeKernel):
         return self.scorer.score(code, self._values.drawn(code))
 
     def sample(self, params: Params) -> Params:
+        heat = _FIRST_TEMPERATURE ** max(0, 1 - 2 * self._calls / self._warmup_calls)
+        self._powers = [power / heat for power in self._ladder]
+        self._adapting = heat == 1 and self._calls < self._warmup_calls
         params = super().sample(params)
         if self._calls > self._warmup_calls:
             self.found.states.append(self._replicas[0])
@@ -91,7 +107,7 @@ class ConstantsKernel(SubtreeKernel):
         log_likelihood_ratio = power * (new.log_likelihood - old.log_likelihood)
         if not accepts(log_likelihood_ratio + new.log_prior - old.log_prior, self._uniform()):
             return old
-        if self._calls < self._warmup_calls:
+        if self._adapting:
             self._values.note(new.code, new.constants, power)
         return new
 
@@ -103,6 +119,8 @@ class ConstantsKernel(SubtreeKernel):
             proposal = self._insertion(self._part(old, at, old.ends[at]), room)
         elif move == "delete":
             proposal = self._deletion(old, at)
+        elif move == "commute":
+            proposal = self._commutation(old, at)
         else:
             replaced = self._part(old, at, old.ends[at])
             proposal = self._regeneration(replaced, room, inheriting=move == "rearrange")
@@ -138,13 +156,28 @@ class ConstantsKernel(SubtreeKernel):
     def _deletion(self, old: Scored, at: int) -> Proposal | None:
         """Put in a node's place one of its children of the same nonterminal."""
         wrapper = ord(old.code[at])
-        rule, starts = self._rules[wrapper], [at + 1]
-        for _ in rule.children:
-            starts.append(old.ends[starts[-1]])
-        spans = zip(rule.children, pairwise(starts), strict=True)
-        if not (holes := [span for child, span in spans if child == rule.nonterminal]):
+        rule = self._rules[wrapper]
+        children = zip(rule.children, self._children(old, at), strict=True)
+        if not (holes := [part for name, part in children if name == rule.nonterminal]):
             return None
-        return Proposal(self._part(old, *self._rng.choice(holes)), -self._log_insertion(wrapper))
+        return Proposal(self._rng.choice(holes), -self._log_insertion(wrapper))
+
+    def _commutation(self, old: Scored, at: int) -> Proposal | None:
+        """Let two children of one nonterminal trade places, which is its own reverse."""
+        names, parts = self._rules[ord(old.code[at])].children, self._children(old, at)
+        if len(names) < 2:
+            return None
+        one, other = self._rng.sample(range(len(names)), 2)
+        if names[one] != names[other]:
+            return None
+        parts[one], parts[other] = parts[other], parts[one]
+        return Proposal(_joined([Subtree(old.code[at], ()), *parts]))
+
+    def _children(self, program: Scored, at: int) -> list[Subtree]:
+        starts = [at + 1]
+        while starts[-1] < program.ends[at]:
+            starts.append(program.ends[starts[-1]])
+        return [self._part(program, *span) for span in pairwise(starts)]
 
     def _log_insertion(self, wrapper: int) -> float:
         """The wrapper's prior, times the odds of choosing the deletion against the insertion."""
