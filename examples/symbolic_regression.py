@@ -1,0 +1,44 @@
+"""Finding a formula, and the constants in it, from noisy points on the line y = 2.5x."""
+
+import math
+import operator
+
+import numpy as np
+from pyro.distributions import Normal
+
+import mentalese as mt
+
+GRAMMAR = mt.Grammar(
+    """
+    s: "x" -> x | "C" -> constant | "sin(" s ")" -> sin
+     | "(" s "+" s ")" -> add | "(" s "*" s ")" -> times
+    """,
+    meanings={
+        "x": mt.INPUT,
+        "constant": mt.Constant(Normal(0.0, 5.0)),
+        "sin": math.sin,
+        "add": operator.add,
+        "times": operator.mul,
+    },
+    weights={"x": 3, "constant": 3},
+)
+X = np.linspace(-3, 3, 12)
+Y = 2.5 * X + np.random.default_rng(0).normal(0, 0.3, len(X))
+
+
+def main(steps=20_000, warmup=20_000, chains=2):
+    return mt.learn(
+        GRAMMAR,
+        inputs=X,
+        log_likelihood=mt.Gaussian(Y, sd=0.3),
+        max_size=15,
+        method="mh",
+        steps=steps,
+        warmup=warmup,
+        chains=chains,
+    )
+
+
+if __name__ == "__main__":
+    posterior = main()
+    print(posterior.top(5), posterior.constants("(C*x)").describe(), sep="\n")
