@@ -160,7 +160,12 @@ class Observations:
 
     def decode(self, value: Tensor) -> Data:
         """The data that one value of the site `observed` stands for, labels included."""
-        source, rows, responses = self.prepared.source, self._source_rows, value.numpy()
+        # Predictive adds a dimension of size 1 for each plate of the model.
+        source, rows, responses = self.prepared.source, self._source_rows, value.numpy().ravel()
+        if len(responses) != len(rows):
+            raise ModelError(
+                f"decode takes one draw of {len(rows)} trials, not {tuple(value.shape)}"
+            )
         counts = np.ones(len(rows), dtype=int)
         if source.multiple_choice:
             width = int(responses.max()) + 1
