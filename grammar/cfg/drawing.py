@@ -26,12 +26,16 @@ class Drawer:
 
     def draw(self, nonterminal: str, limit: int, uniform: Callable[[], float]) -> Code | None:
         """A program of `nonterminal`, or None once it would pass the size `limit`."""
-        code, pending = "", [nonterminal]
-        while pending:
+        bounds, options = self._choices[nonterminal]
+        code, children = options[bisect(bounds, uniform())]
+        if not children:  # as most draws are
+            return code if limit > 0 else None
+        pending = list(children)
+        while len(code) + len(pending) <= limit:
+            if not pending:
+                return code
             bounds, options = self._choices[pending.pop()]
             letter, children = options[bisect(bounds, uniform())]
             code += letter
             pending += children
-            if len(code) + len(pending) > limit:
-                return None
-        return code
+        return None

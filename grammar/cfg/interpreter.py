@@ -27,6 +27,7 @@ from mentalese.grammar.cfg.meanings import (
     Outputs,
     is_domain_error,
 )
+from mentalese.grammar.cfg.purity import Guard
 from mentalese.grammar.cfg.rules import Code, Expression, Rule, Rules
 from mentalese.grammar.cfg.words import Definitions, Word
 from mentalese.grammar.errors import LanguageError
@@ -45,6 +46,7 @@ class UndefinedBody(BaseException):
 
 def apply(meaning: Any, rows: Iterable[Sequence[Any]], results: list[Any]) -> None:
     """Append `meaning` of each row to `results`, whose length then tells where it failed."""
+    on_row = meaning.on_row if isinstance(meaning, Guard) else lambda row: meaning(*row)
     for arguments in rows:
         for argument in arguments:
             if argument is UNDEFINED:
@@ -52,7 +54,7 @@ def apply(meaning: Any, rows: Iterable[Sequence[Any]], results: list[Any]) -> No
                 break
         else:
             try:
-                results.append(meaning(*arguments))
+                results.append(on_row(arguments))
             except (ArithmeticError, UndefinedBody):
                 results.append(UNDEFINED)
             except ValueError as error:
@@ -172,19 +174,9 @@ class Interpreter:
         self, code: Code, ends: list[int], at: int, cases: list[Case], depth: int
     ) -> Outputs:
         rule, meaning = self._steps[code[at]]
-        if meaning is INPUT:
-            return tuple([case.input for case in cases])
-        if meaning is VARIABLE:
-            return tuple([case.variables[rule.variable] for case in cases])
-        if meaning is IF:
-            return self._branch(code, ends, at, cases, depth + 1)
-        if meaning is RECURSE or type(meaning) is Word:
-            return self._recurse(code, ends, at, cases, depth + 1)
-        if type(meaning) is Constant:
-            return (self._constants[at],) * len(cases)
-        if type(meaning) is Definitions:
-            return self._use_words(meaning, code, ends, cases, depth + 1)
         lazy = type(meaning) is Lazy
+        if not lazy and not callable(meaning):
+            return self._built_in(code, ends, at, cases, depth)
         columns: list[Sequence[object]] = []
         child = at + 1
         for names in rule.binds:
@@ -201,6 +193,24 @@ class Interpreter:
         if not columns:
             return self._apply(function, [()], code, at) * len(cases)
         return self._apply(function, zip(*columns, strict=True), code, at)
+
+    def _built_in(
+        self, code: Code, ends: list[int], at: int, cases: list[Case], depth: int
+    ) -> Outputs:
+        """The values under a meaning that is not a user's function."""
+        rule, meaning = self._steps[code[at]]
+        if meaning is INPUT:
+            return tuple([case.input for case in cases])
+        if meaning is VARIABLE:
+            return tuple([case.variables[rule.variable] for case in cases])
+        if meaning is IF:
+            return self._branch(code, ends, at, cases, depth + 1)
+        if meaning is RECURSE or type(meaning) is Word:
+            return self._recurse(code, ends, at, cases, depth + 1)
+        if type(meaning) is Constant:
+            return (self._constants[at],) * len(cases)
+        assert isinstance(meaning, Definitions)
+        return self._use_words(meaning, code, ends, cases, depth + 1)
 
     def _apply(self, function: Meaning, rows: Iterable[Outputs], code: Code, at: int) -> Outputs:
         results: list[Any] = []

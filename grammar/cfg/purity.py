@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
 from mentalese.grammar.cfg.fingerprints import SCALARS, Watch, fingerprint, is_flat
 from mentalese.grammar.cfg.keys import is_data, strict_key
-from mentalese.grammar.cfg.meanings import Body, Lazy, Meaning, Outputs
+from mentalese.grammar.cfg.meanings import Body, Lazy, Meaning
 from mentalese.grammar.errors import LanguageError, LimitError, ModelError
 
 MAX_ITEMS = 1_000_000  # of an iterator that a meaning returns
@@ -44,9 +44,9 @@ def guarded(meanings: Mapping[str, Meaning], *, may_vary: bool = False) -> dict[
     for name, meaning in meanings.items():
         who = f"the meaning of {name}"
         if isinstance(meaning, Lazy):
-            result[name] = Lazy(Guard(who, meaning.function, watch).call)
+            result[name] = Lazy(Guard(who, meaning.function, watch))
         elif callable(meaning):
-            result[name] = Guard(who, meaning, watch, repeats=not may_vary).call
+            result[name] = Guard(who, meaning, watch, repeats=not may_vary)
     return result
 
 
@@ -73,7 +73,11 @@ class Guard:
         self._repeated = 0
         self._until_repeat = 1 if repeats else -1
 
-    def call(self, *arguments: Any) -> Any:
+    def __call__(self, *arguments: Any) -> Any:
+        return self.on_row(arguments)
+
+    def on_row(self, arguments: Sequence[Any]) -> Any:
+        """The same call, without the cost of packing the arguments again."""
         for argument in arguments:
             if type(argument) not in SCALARS and id(argument) not in self._watch.fixed:
                 value = self._call_watching(arguments)
@@ -87,7 +91,7 @@ class Guard:
             self._repeat(arguments, value)
         return value
 
-    def _repeat(self, arguments: Outputs, value: object) -> None:
+    def _repeat(self, arguments: Sequence[Any], value: object) -> None:
         self._repeated += 1
         self._until_repeat = 1 if self._repeated < _REPEATED_CALLS else _REPEAT_EVERY
         if any(map(callable, arguments)) or not is_data(value):
@@ -98,7 +102,7 @@ class Guard:
                 "make random choices with pyro.sample"
             )
 
-    def _call_watching(self, arguments: Outputs) -> Any:
+    def _call_watching(self, arguments: Sequence[Any]) -> Any:
         lent: list[tuple[object, int]] = []
         given = [self._lend(lent, argument) for argument in arguments]
         try:

@@ -114,13 +114,19 @@ class Rules(tuple[Rule, ...]):
 
     def subtree_ends(self, code: Code) -> list[int]:
         """For each position of a program, where the subtree that begins there stops."""
-        ends = [0] * len(code)
-        for at in range(len(code) - 1, -1, -1):
-            end = at + 1
-            for _ in self[ord(code[at])].children:
+        ends, children = [0] * len(code), self._children_by_letter
+        at = len(code)
+        for letter in reversed(code):
+            end = at
+            for _ in children[letter]:
                 end = ends[end]
+            at -= 1
             ends[at] = end
         return ends
+
+    @cached_property
+    def _children_by_letter(self) -> dict[Code, tuple[str, ...]]:
+        return {chr(at): rule.children for at, rule in enumerate(self)}
 
 
 @dataclass(frozen=True)

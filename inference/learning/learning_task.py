@@ -70,7 +70,7 @@ class LearningTask:
         if inputs is not None and isinstance(likelihood, OfConcept):
             likelihood.check_inputs(given)
         if not isinstance(likelihood, Pointwise | OfConcept):
-            likelihood = Guard("log_likelihood", likelihood, Watch()).call
+            likelihood = Guard("log_likelihood", likelihood, Watch())
         self.grammar, self.likelihood, self.particles = grammar, likelihood, particles
         self.inputs = None if inputs is None else given
         self.max_size = check_max_size(grammar.rules, max_size)

@@ -110,7 +110,7 @@ class Terms(Pointwise):
             raise ModelError("Terms takes a list of functions, one for each observation")
         if not isinstance(at_most, numbers.Real) or not at_most > -math.inf:
             raise ModelError(f"at_most must be a number, not {at_most!r}")
-        super().__init__(Guard("log_likelihood", one, watch).call for one in given)
+        super().__init__(Guard("log_likelihood", one, watch) for one in given)
         self.largest_term = float(at_most)
 
     def term(self, output: object, at: int) -> float:

@@ -93,7 +93,8 @@ class SubtreeKernel(MCMCKernel):
         if subtree is None:
             return old  # the prior is zero past the cap
         new = self.scorer.score(code[:at] + subtree + code[end:])
-        return new if accepts(self._log_ratio(old, new, power), uniform()) else old
+        draw = uniform()
+        return new if new is old or accepts(self._log_ratio(old, new, power), draw) else old
 
     def _log_ratio(self, old: Scored, new: Scored, power: float) -> float:
         # The subtree is drawn from the grammar's prior, whose ratio cancels that of the draws.
