@@ -271,3 +271,57 @@ def test_where_warns_of_a_row_that_it_leaves_out_for_its_spelling(saved):
     path = saved("task,sequence\nreal,0123\nReal.,0246\n")
     with pytest.warns(MentaleseWarning, match=r"'Real\.' does not match 'real'"):
         assert list(read(path, where="task=real")) == ["0123"]
+
+
+@pytest.mark.parametrize("missing", ["NA", "NaN", "null", ""])
+def test_where_takes_a_missing_value_as_empty(saved, missing):
+    path = saved(f"trials.thisN,sequence\n{missing},0000\n0,0123\n1,0246\n")
+    assert list(read(path, where="trials.thisN!=")) == BOTH
+    assert list(read(path, where={"trials.thisN": None})) == ["0000"]
+    assert list(read(path, where=["trials.thisN!=", f"trials.thisN!={missing}"])) == BOTH
+
+
+def test_where_warns_of_a_value_to_leave_out_that_never_occurs(saved):
+    path = saved("task,sequence\npractice,0123\nreal,0246\n")
+    with pytest.warns(MentaleseWarning, match="never 'practise'"):
+        read(path, where="task!=practise")
+    assert list(read(path, where="task!=")) == BOTH
+
+
+def test_where_warns_of_a_participant_whom_it_leaves_out(saved, tmp_path):
+    saved("task,sequence\nwelcome,\nrecall,0123\n", "ann.csv")
+    saved("phase,sequence\nrecall,0246\n", "bo, row 2.csv")
+    with pytest.warns(MentaleseWarning, match=r"keeps no row of 'bo, row 2\.csv'$"):
+        assert list(read(tmp_path, where="task=recall")) == ["0123"]
+
+
+@pytest.mark.parametrize("kind", [pd.Series, np.array, list])
+def test_a_mask_is_no_condition(kind):
+    with pytest.raises(DataError, match="takes COLUMN=VALUE"):
+        read(FRAME, where=kind([True, False]))
+
+
+def test_json_keyed_by_row_is_not_read_sideways(saved):
+    frame = pd.DataFrame([[0, 1, 2, 3], [0, 2, 4, 6]], columns=["p1", "p2", "p3", "p4"])
+    assert list(read(saved(frame.to_json(), "data.json"))) == BOTH
+    with pytest.raises(DataError, match=r"data\.json.*list of records"):
+        read(saved(frame.to_json(orient="index"), "data.json"))
+
+
+def test_long_numbers_of_subjects_stay_apart_in_json(saved):
+    people = [12345678901234567, 12345678901234568]
+    records = [{}, *FRAME.assign(subject=people).to_dict("records")]
+    data = read(saved(json.dumps(records), "data.json"), where="sequence!=")
+    assert list(data.table["subject"]) == list(map(str, people))
+
+
+@pytest.mark.parametrize("missing", ["null", "None"])
+def test_no_subject_is_called_null_but_a_group_may_be(saved, missing):
+    with pytest.raises(DataError, match="the subject is missing"):
+        read(saved(f"subject,sequence\n{missing},0123\n"))
+    assert list(read(saved(f"group,sequence\n{missing},0123\n")).table["group"]) == [missing]
+
+
+def test_a_label_that_pandas_made_a_float_in_one_file_is_warned_of(saved):
+    with pytest.warns(MentaleseWarning, match="count as different groups"):
+        read(saved("group,sequence\n1.0,0123\n1,0246\n"))

@@ -52,7 +52,7 @@ def open_table(path: Path, expected: Expected, sheet: str | None, encoding: str)
     limit = csv.field_size_limit(MAX_BYTES)  # a cell may hold a recording
     try:
         if suffix in _JSON or content.startswith((b'[{"', b'{"')):
-            return _json(path.name, lines.read())
+            return _json(path.name, lines.read(), expected)
         return _delimited(path.name, lines, expected)
     except UnicodeError as cause:
         other = f", or name its encoding, such as cp1252 or utf-16, with {option('encoding')}"
@@ -64,26 +64,31 @@ def open_table(path: Path, expected: Expected, sheet: str | None, encoding: str)
         csv.field_size_limit(limit)
 
 
-def _json(name: str, text: str) -> Table:
+def _json(name: str, text: str, expected: Expected) -> Table:
     """A list of records, one or a list of them on each line, or pandas' table of columns."""
-    records, decoder, at = [], json.JSONDecoder(), 0
+    # In a column with gaps, pandas would round a long whole number, such as a subject's.
+    decoder = json.JSONDecoder(parse_int=lambda n: Number(n) if len(n) > 15 else int(n))
+    records, at = [], 0
     while opening := re.compile(r"\S").search(text, at):
         try:
             value, at = decoder.raw_decode(text, opening.start())
         except (ValueError, RecursionError) as cause:
             raise DataError(f"{name} is not readable as JSON: {cause}") from None
-        records += _json_records(value)
+        records += _json_records(name, value, expected)
     rows = pd.json_normalize([one if type(one) is dict else {"sequence": one} for one in records])
     if rows.empty:
         raise DataError(f"{name} is empty")
     return Table(name, list(rows.columns), rows.set_axis(rows.index + 1), "record")
 
 
-def _json_records(value: Any) -> list[Any]:
+def _json_records(name: str, value: Any, expected: Expected) -> list[Any]:
     if not isinstance(value, dict):
         return value if isinstance(value, list) else [value]
     if all(isinstance(column, dict) for column in value.values()):
-        return pd.DataFrame(value, dtype=object).to_dict("records")
+        frame = pd.DataFrame(value, dtype=object)
+        if expected.header(list(frame.index)) > expected.header(list(frame.columns)):
+            raise DataError(f"{name} seems to be keyed by row; save it as a list of records")
+        return frame.to_dict("records")
     trials = value.get("trials", value.get("data"))  # as in {"subject": "s1", "trials": [...]}
     if isinstance(trials, list) and all(isinstance(trial, dict) for trial in trials):
         return [value | trial for trial in trials]

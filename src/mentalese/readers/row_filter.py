@@ -11,21 +11,24 @@ from pandas.api.types import is_list_like
 from mentalese.flags import option
 from mentalese.grammar.errors import DataError, listed
 from mentalese.readers.table import Table, folded, text_of, to_cell
-from mentalese.readers.typed_columns import normal_form
+from mentalese.readers.typed_columns import NO_LABEL, normal_form
 
 Where = Mapping[str, object] | str | Iterable[str]
 
 
 def keep_rows(table: Table, where: Where) -> None:
     """Keep the rows that meet every column's condition. Values for one column are alternatives."""
-    kept = np.ones(len(table.rows), dtype=bool)
-    described = []
+    kept, described = np.ones(len(table.rows), dtype=bool), []
     for (name, sign), values in _conditions(where).items():
         column = table.column(table.require(name))
         cells, wanted = list(map(_comparable, column.texts)), list(map(_comparable, values))
-        if sign == "=" and (absent := [value for value in wanted if value not in cells]):
+        if "" in wanted and not table.as_written:  # R and jsPsych leave no cell empty
+            cells = ["" if c in (*NO_LABEL, "null") and c not in wanted else c for c in cells]
+        if absent := [value for value in wanted if value not in cells and (value or sign == "=")]:
             found = f"{table.name}: the column {column.name!r} holds {listed(column.texts)}"
-            raise DataError(f"{found}, but never {absent[0]!r}; correct {option('where')}")
+            if sign == "=":
+                raise DataError(f"{found}, but never {absent[0]!r}; correct {option('where')}")
+            table.warnings.append(f"{found}, but never {absent[0]!r}; check {option('where')}")
         alike = set(map(normal_form, wanted)) - {""}
         if near := [cell for cell in cells if cell not in wanted and normal_form(cell) in alike]:
             table.warnings.append(f"{table.name}: {listed(near)} does not match {listed(wanted)}")
@@ -34,16 +37,19 @@ def keep_rows(table: Table, where: Where) -> None:
     if not kept.any():
         raise DataError(f"{table.name} has no row with {' and '.join(described)}")
     table.notes.append(f"Kept {kept.sum():,} of {len(kept):,} rows: {' and '.join(described)}.")
+    if table.unit == "file":
+        files = table.rows.index.str.replace(r", \w+ \d+$", "", regex=True)
+        if lost := sorted(set(files) - set(files[kept])):
+            table.warnings.append(f"{option('where')} keeps no row of {listed(lost)}")
     table.rows = table.rows[kept]
 
 
 def _conditions(where: Any) -> dict[tuple[str, str], list[object]]:
-    if hasattr(where, "items"):
+    if isinstance(where, Mapping):
         return {(str(k), "="): list(v) if is_list_like(v) else [v] for k, v in where.items()}
     conditions: dict[tuple[str, str], list[object]] = {}
     for text in where if is_list_like(where) else [where]:
-        match = re.fullmatch("(?s)(.+?)(!?=)=?(.*)", str(text))
-        if match is None:
+        if not (match := re.fullmatch("(?s)(.+?)(!?=)=?(.*)", str(text))):
             raise DataError(f"{option('where')} takes COLUMN=VALUE or COLUMN!=VALUE, not {text!r}")
         conditions.setdefault((folded(match[1]), match[2]), []).append(match[3])
     return conditions

@@ -133,8 +133,7 @@ class Table:
         return found[0] if found else None
 
     def require(self, name: str) -> int:
-        at = self.find(name)
-        if at is None:
+        if (at := self.find(name)) is None:
             raise DataError(f"{self.name} has no column named {quoted(name)}; {self.contents()}")
         return at
 

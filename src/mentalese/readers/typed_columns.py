@@ -18,7 +18,7 @@ MISSING = -1
 _WHOLE = re.compile(r"[0-9]{1,15}([.,]00?)?|[0-9]([.,][0-9]+)?[eE]\+0?[0-9]")
 _NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "none", "null")
 # Narrower than those: a group may be called "none", and a person Na.
-_NO_LABEL = ("NA", "<NA>", "N/A", "#N/A", "NaN", "nan")
+NO_LABEL = ("NA", "<NA>", "N/A", "#N/A", "NaN", "nan")
 _BLANK = "(blank)"
 
 
@@ -53,7 +53,8 @@ def to_labels(column: Column, role: str) -> pd.Series:
     texts = [unicodedata.normalize("NFC", text) for text in column.texts]
     if damaged := [at for at, text in enumerate(texts) if "\0" in text]:
         raise DataError(f"{column.where(damaged[0])}: the {role} holds a NUL character; remove it")
-    texts = ["" if text in _NO_LABEL and not column.table.as_written else text for text in texts]
+    missing = (*NO_LABEL, "null", "None") if role == "subject" else NO_LABEL
+    texts = ["" if text in missing and not column.table.as_written else text for text in texts]
     if "" in texts:
         at = texts.index("")
         problem = f"{column.where(at)}: the {role} is missing"
@@ -80,4 +81,4 @@ def to_labels(column: Column, role: str) -> pd.Series:
 def normal_form(label: str) -> str:
     """A label without what a slip of typing or pasting changes."""
     visible = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", label)))
-    return visible.replace(" ", "").casefold().lstrip("0").rstrip(".")
+    return visible.replace(" ", "").casefold().removesuffix(".0").lstrip("0").rstrip(".")
