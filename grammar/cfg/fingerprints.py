@@ -9,11 +9,11 @@ import enum
 import io
 import pickle
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, MappingView
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
-from types import FunctionType
+from types import FunctionType, MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -120,8 +120,16 @@ def _contents(value: Any) -> object:
     if type(value).__module__ == "torch" and hasattr(value, "tolist"):
         return value.tolist()
     try:
+        # Pickle refuses functions and views of other objects.
         if isinstance(value, FunctionType):
-            return [cell.cell_contents for cell in value.__closure__ or ()], value.__defaults__
+            enclosed = [cell.cell_contents for cell in value.__closure__ or ()]
+            return enclosed, value.__defaults__, value.__kwdefaults__, vars(value)
+        if isinstance(value, memoryview):
+            return value.tobytes()
+        if isinstance(value, MappingProxyType):
+            return list(value.items())
+        if isinstance(value, MappingView) and isinstance(value, Iterable):
+            return list(value)
         recipe = [*value.__reduce_ex__(4), None, None, None]
     except (TypeError, ValueError, RuntimeError, pickle.PicklingError):
         return id(value)  # such as a module or a lock

@@ -80,7 +80,7 @@ def loose_key(value: Any) -> Hashable:
 def _hashable(value: Any, by_equality: bool) -> Hashable:
     try:
         hash(value)
-    except TypeError:
+    except (TypeError, ValueError):  # a writable memoryview raises the second
         return _Unhashable(value, by_equality)
     return value
 

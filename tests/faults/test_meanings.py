@@ -10,6 +10,7 @@ from collections import Counter, deque
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
@@ -81,7 +82,19 @@ def counter(n):
     return count
 
 
+def labelled_function(n):
+    def function():
+        return function.content
+
+    function.content = n
+    return function
+
+
 CHANGING = {
+    "function's attribute": (labelled_function, increase_content),
+    "memoryview": (lambda n: memoryview(bytearray([n])), lambda a, b: a.__setitem__(0, 9) or a),
+    "dict's values": (lambda n: {0: [n]}.values(), lambda a, b: next(iter(a)).append(0) or a),
+    "mapping proxy": (lambda n: MappingProxyType({0: [n]}), lambda a, b: a[0].append(0) or a),
     "Counter": (lambda n: Counter({n: 1}), increase),
     "list": (lambda n: [n], increase),
     "deque": (lambda n: deque([n]), increase),
