@@ -42,7 +42,7 @@ def results_folder(
     are left alone, in subfolders too. Once a file named `precious` has been written, a failure
     keeps what was written, and a warning says where.
     """
-    target = Path(folder)
+    target = Path(os.path.expanduser(folder))
     scratch = target / _UNFINISHED
     with _locked(target):
         _clear_up(target)

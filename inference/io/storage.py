@@ -104,7 +104,7 @@ def read_fit(
     likelihood: Likelihood | type[Likelihood] | None,
 ) -> Result:
     """A saved fit, with any of the user's own code and objects that are given again."""
-    path = Path(folder)
+    path = Path(os.path.expanduser(folder))
     if not latest(path / "fit.json").is_file():
         raise MentaleseError(f"{path} holds no saved fit: there is no fit.json")
     try:

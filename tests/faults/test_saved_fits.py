@@ -61,6 +61,16 @@ def assert_same(one, other):
     pd.testing.assert_frame_equal(one.modes, other.modes)
 
 
+def test_a_tilde_is_the_home_folder_as_it_is_for_data(two_fits, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    two_fits[0].save("~/fit")
+    mt.report(mt.load("~/fit"), "~/fit/report.html")
+    assert {"fit.json", "report.html"} <= {path.name for path in tmp_path.glob("home/fit/*")}
+    assert not (tmp_path / "~").exists()
+
+
 def test_a_kill_at_any_step_of_a_save_leaves_one_of_the_two_fits(two_fits, tmp_path):
     earlier, later = two_fits
     earlier.save(tmp_path / "fit")

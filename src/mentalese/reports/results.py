@@ -53,7 +53,7 @@ def report(
     else:
         raise MentaleseError(f"report takes a fit, a selection or named fits, not {result!r:.60}")
     sections.provenance(page, fit, command)
-    page.write(path, stamp(fingerprint(fit), Path(path)))
+    page.write(os.path.expanduser(path), stamp(fingerprint(fit), Path(path)))
 
 
 def group_summaries(fits: Mapping[str, Fit]) -> pd.DataFrame:
