@@ -121,7 +121,7 @@ def read(
     if as_written:
         table.as_written, table.warnings = True, []
         table.notes.append("Read as written, on request, with no check for lost digits or clicks.")
-    if hasattr(where, "shape") or where:  # an array has no truth value
+    if where is not None and (hasattr(where, "shape") or where):  # an array has no truth value
         keep_rows(table, where)
     layout = columns.layout(table)
     frame = Reader(table, layout, symbols, pad_to).frame()
