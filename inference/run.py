@@ -61,7 +61,7 @@ def run(
             f"likelihood has a standard deviation of {samples.error:.2g} nats."
         )
     trace = _trace(samples, observed, space)
-    trace.posterior.attrs.update(probed)
+    trace.posterior.attrs.update(probed, data_checksum=data.checksum)
     result = Result(
         trace=trace,
         data=data,

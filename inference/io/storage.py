@@ -50,6 +50,10 @@ def files(settings: Settings) -> list[str]:
 
 def write_fit(fit: Result, folder: Path) -> None:
     """All that loading needs. `fit.json` is last, so a folder that has it holds a whole fit."""
+    if fit.trace.posterior.attrs.get("data_checksum", fit.data.checksum) != fit.data.checksum:
+        raise MentaleseError(
+            "fit.data has been edited since it was fitted; undo that, or fit again"
+        )
     folder.mkdir(exist_ok=True)
     write_trace(fit.trace, folder / "trace.nc")
     write_file(folder / "data.json", records.data_text(fit.data).encode())

@@ -314,3 +314,10 @@ def test_any_character_in_a_label_survives(tmp_path):
     assert set(pd.read_csv(tmp_path / "individuals.csv")["subject"]) == shown
     mt.report(fit, tmp_path / "report.html")
     assert r"\udce9\x00.csv" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_data_that_was_edited_after_the_fit_is_not_saved_with_it(tmp_path):
+    fit = quick_fit(chains=1, draws=10, warmup=5)
+    fit.data.table.loc[0, "count"] = 7
+    with pytest.raises(mt.MentaleseError, match="edited since it was fitted"):
+        fit.save(tmp_path)

@@ -325,3 +325,10 @@ def test_no_subject_is_called_null_but_a_group_may_be(saved, missing):
 def test_a_label_that_pandas_made_a_float_in_one_file_is_warned_of(saved):
     with pytest.warns(MentaleseWarning, match="count as different groups"):
         read(saved("group,sequence\n1.0,0123\n1,0246\n"))
+
+
+def test_a_folder_whose_name_could_be_a_sequence_is_read_as_the_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "2024").mkdir()
+    (tmp_path / "2024/p01.csv").write_text("sequence\n0123\n")
+    assert list(mt.read("2024")) == ["0123"]

@@ -30,7 +30,8 @@ def to_table(
     if isinstance(source, str | os.PathLike):
         if os.path.isfile(path := os.path.expanduser(source)):
             return open_table(Path(path), expected, sheet, encoding)
-        source = [source] if _names_files(source, alphabet) else _typed_out(str(source), alphabet)
+        is_path = os.path.isdir(path) or _names_files(source, alphabet)
+        source = [Path(path)] if is_path else _typed_out(str(source), alphabet)
     if isinstance(source, list | tuple) and any(_names_files(one, alphabet) for one in source[:2]):
         return _files(source, expected, sheet, encoding)
     if sheet is not None:
