@@ -23,6 +23,7 @@ from mentalese.model.programs import to_numpy
 # fewer the trials, the wider the posterior, and so the more edges each trial needs.
 _SHARE_OF_TRIALS = 1 / 40_000
 _LOOSEST = 0.05  # in trials
+_USUAL_LENGTH = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +65,9 @@ class IntendedSums:
         """The same sums through a cut made at these values. See `Likelihood.approximate`."""
         trials = sum(counts.sum() for counts in self.counts)
         threshold = min(trials * _SHARE_OF_TRIALS, _LOOSEST) / 10 ** max(tightness - 1, 0)
+        # A longer sequence makes more choices, and the cut's noise grows with each.
+        longest = max(trial.demand.length for exact in self.exact for trial in exact.trials)
+        threshold *= min(_USUAL_LENGTH / longest, 1) ** 2
         anchors = parameter_rows(log_theta, chances)
         cuts = [
             CutSums(exact, counts, anchor, threshold, corrected=tightness > 0)
