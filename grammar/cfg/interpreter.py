@@ -61,6 +61,9 @@ def apply(meaning: Any, rows: Iterable[Sequence[Any]], results: list[Any]) -> No
                 if not is_domain_error(error):
                     raise
                 results.append(UNDEFINED)
+            except StopIteration as error:
+                # A loop such as all(map(body, items)) would take it for the end of its items.
+                raise RuntimeError("a meaning raised StopIteration") from error
 
 
 def call(meaning: Meaning, arguments: Sequence[Any]) -> Any:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -44,7 +45,7 @@ def guarded(meanings: Mapping[str, Meaning], *, may_vary: bool = False) -> dict[
     for name, meaning in meanings.items():
         who = f"the meaning of {name}"
         if isinstance(meaning, Lazy):
-            result[name] = Lazy(Guard(who, meaning.function, watch))
+            result[name] = Lazy(Guard(who, meaning.function, watch, repeats=not may_vary))
         elif callable(meaning):
             result[name] = Guard(who, meaning, watch, repeats=not may_vary)
     return result
@@ -58,6 +59,30 @@ class _LentBody(Body):
 
     def __call__(self, *values: object) -> object:
         return self._note(self.function(*values))
+
+
+@dataclass
+class _Exchange:
+    """A call of the body that is a meaning's argument `at`. `key` is that of its values."""
+
+    at: int
+    key: Hashable
+    answer: object = None
+    replayable: bool = False
+
+
+class _HeardBody(Body):
+    """A body whose calls are added to `heard`."""
+
+    def __init__(self, body: Body, at: int, heard: list[_Exchange]) -> None:
+        self.function, self._body, self._at, self._heard = body.function, body, at, heard
+
+    def __call__(self, *values: object) -> object:
+        exchange = _Exchange(self._at, strict_key(values))
+        self._heard.append(exchange)
+        exchange.answer = self._body(*values)
+        exchange.replayable = is_data((values, exchange.answer))
+        return exchange.answer
 
 
 class Guard:
@@ -78,9 +103,11 @@ class Guard:
 
     def on_row(self, arguments: Sequence[Any]) -> Any:
         """The same call, without the cost of packing the arguments again."""
+        heard: list[_Exchange] | None = None
         for argument in arguments:
             if type(argument) not in SCALARS and id(argument) not in self._watch.fixed:
-                value = self._call_watching(arguments)
+                heard = [] if self._until_repeat == 1 else None
+                value = self._call_watching(arguments, heard)
                 break
         else:
             value = self._function(*arguments)
@@ -88,23 +115,48 @@ class Guard:
                 value = self._kept(value)
         self._until_repeat -= 1
         if not self._until_repeat:
-            self._repeat(arguments, value)
+            self._repeat(arguments, value, heard)
         return value
 
-    def _repeat(self, arguments: Sequence[Any], value: object) -> None:
+    def _repeat(
+        self, arguments: Sequence[Any], value: object, heard: list[_Exchange] | None
+    ) -> None:
         self._repeated += 1
         self._until_repeat = 1 if self._repeated < _REPEATED_CALLS else _REPEAT_EVERY
-        if any(map(callable, arguments)) or not is_data(value):
-            return  # a second call of a body would count twice against max_calls
-        if strict_key(self._call_watching(arguments)) != strict_key(value):
-            raise LanguageError(
-                f"{self._who} gave two results for the same arguments; "
-                "make random choices with pyro.sample"
-            )
+        functions = list(filter(callable, arguments))
+        if not is_data(value) or not all(isinstance(one, Body) for one in functions):
+            return
+        if functions and (heard is None or not all(one.replayable for one in heard)):
+            return
+        # Running a body again would count twice against max_calls, so its answers are replayed.
+        to_come = list(reversed(heard or []))
+        again = tuple(
+            Body(partial(self._replay, to_come, at)) if isinstance(argument, Body) else argument
+            for at, argument in enumerate(arguments)
+        )
+        if strict_key(self._call_watching(again)) != strict_key(value) or to_come:
+            raise self._varied()
 
-    def _call_watching(self, arguments: Sequence[Any]) -> Any:
+    def _replay(self, to_come: list[_Exchange], at: int, *values: object) -> object:
+        first = to_come.pop() if to_come else None
+        if first is None or first.at != at or first.key != strict_key(values):
+            raise self._varied()
+        return first.answer
+
+    def _varied(self) -> LanguageError:
+        return LanguageError(
+            f"{self._who} gave two results for the same arguments; "
+            "make random choices with pyro.sample"
+        )
+
+    def _call_watching(self, arguments: Sequence[Any], heard: list[_Exchange] | None = None) -> Any:
         lent: list[tuple[object, int]] = []
         given = [self._lend(lent, argument) for argument in arguments]
+        if heard is not None:
+            given = [
+                _HeardBody(argument, at, heard) if isinstance(argument, Body) else argument
+                for at, argument in enumerate(given)
+            ]
         try:
             value = self._function(*given)
             return value if type(value) in SCALARS else self._kept(value)

@@ -30,7 +30,7 @@ from mentalese.inference.learning.output_likelihoods import (
     Pointwise,
     Terms,
 )
-from mentalese.inference.learning.program_priors import LogPrior, added_prior
+from mentalese.inference.learning.program_priors import LogPrior, added_prior, may_forbid
 from mentalese.inference.learning.random_meanings import (
     Distribution,
     RandomInterpreter,
@@ -78,6 +78,7 @@ class LearningTask:
         self._watch = Watch(self.inputs)
         self.constants = constants_among(grammar.meanings)
         self.log_prior = added_prior(log_prior, grammar)
+        self.prior_may_forbid = may_forbid(log_prior)
 
     def solved(self, solve: Callable[[LearningTask], Result]) -> Result:
         """`solve` of this task, begun again on distributions if a meaning proves random."""

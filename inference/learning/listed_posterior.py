@@ -28,7 +28,9 @@ class ListedPosterior(Posterior):
             listing = every_program(task.grammar.rules, task.max_size, "log_prior is given")
             codes = [code for (code,) in listing.values]
             with no_random_choices():
-                logs = np.array([(s.log_prior, s.log_likelihood) for s in map(scorer.score, codes)])
+                # Not map, which would end quietly if the user's code raised StopIteration.
+                scored = (scorer.score(code) for code in codes)
+                logs = np.array([(one.log_prior, one.log_likelihood) for one in scored])
         except LimitError as error:
             raise LimitError(f'the exact sum would not fit, so use method="mh": {error}') from None
         scores = logs.sum(axis=1)

@@ -111,6 +111,11 @@ _Term = Callable[[Expression], float] | RationalRules
 LogPrior = _Term | Sequence[_Term]
 
 
+def may_forbid(given: LogPrior | None) -> bool:
+    """Whether it holds a function of the user's, which could rule out what is unsafe to run."""
+    return any(map(callable, given if isinstance(given, Sequence) else [given]))
+
+
 def added_prior(given: LogPrior | None, grammar: Grammar) -> Callable[[Expression], float] | None:
     """`learn`'s `log_prior` as one function, which is added to the grammar's log prior."""
     if given is None:

@@ -14,7 +14,7 @@ from mentalese.grammar.cfg import UNDEFINED, Expression
 from mentalese.grammar.cfg.interning import ValueTable
 from mentalese.grammar.cfg.interpreter import blame, call, has_outgrown
 from mentalese.grammar.cfg.keys import is_data
-from mentalese.grammar.errors import ModelError
+from mentalese.grammar.errors import MentaleseError, ModelError
 from mentalese.inference.learning.compiled.dialogue import (
     Escaped,
     NotCompilable,
@@ -156,6 +156,17 @@ class Answerer:
             error.add_note(f"raised by the test of an IF in the program {self._program()}")
         else:
             blame_likelihood(error, self._program())
+
+    def would_be_caught(self, error: Exception) -> bool:
+        """Whether a meaning catches `error` from its body, which it cannot do in a dialogue."""
+        of_meaning = self._mailbox.topic >= 0 or self._mailbox.topic == TRUTH
+        if not of_meaning or not self._speakers or isinstance(error, MentaleseError):
+            return False
+        try:
+            self._task.interpreter(self._task.inputs).run(self._rules.encode(self._program()))
+        except Exception:
+            return False
+        return True
 
     def _program(self) -> Expression:
         return Expression(tuple(map(self._rules.__getitem__, self._loaded[: self._ends[0]])))

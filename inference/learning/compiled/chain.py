@@ -47,8 +47,10 @@ class CompiledChain:
     ) -> None:
         self._task, self._seed, self._steps = task, seed, steps
         self.evaluator = Evaluator(task, steps * len(temperatures), MAX_VALUE_BYTES)
-        # In a recursive call, subtrees that agree on the inputs need not agree at all.
-        usual = Mixture(equal_values=0.0) if self.evaluator.recursive else Mixture()
+        # In a recursive call, subtrees that agree on the inputs need not agree at all. And
+        # comparing subtrees runs them all, though a prior may forbid some because they would hang.
+        comparable = not (self.evaluator.recursive or task.prior_may_forbid)
+        usual = Mixture() if comparable else Mixture(equal_values=0.0)
         self._mixture = mixture or usual
         self._equals: EqualValues | None = None
 

@@ -87,15 +87,22 @@ class Evaluator:
         while progress.row < len(codes):
             self.make_room(forgetting=False)
             try:
-                self.serve(mark_listed, self.machine, self.inputs, codes, marks, progress)
+                self.serve(
+                    mark_listed, self.machine, self.inputs, codes, marks, progress, whole=False
+                )
             except MentaleseError:
                 raise
             except Exception:
                 progress.row += 1
         return marks
 
-    def serve(self, kernel: Callable[[*Arguments], None], *arguments: *Arguments) -> None:
-        """Call compiled code, and raise again what the user's functions raised."""
+    def serve(
+        self, kernel: Callable[[*Arguments], None], *arguments: *Arguments, whole: bool = True
+    ) -> None:
+        """Call compiled code, and raise again what the user's functions raised.
+
+        `whole` says that it runs whole programs, and not subtrees.
+        """
         try:
             kernel(*arguments)
             return
@@ -104,6 +111,8 @@ class Evaluator:
         except Stopped:
             error = self._answerer.error()
         if isinstance(error, Exception):
+            if whole and self._answerer.would_be_caught(error):
+                raise NotCompilable(f"a meaning catches the {type(error).__name__} of its body")
             self._answerer.explain(error)
         raise error
 
