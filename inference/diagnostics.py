@@ -14,6 +14,7 @@ from mentalese.inference.traces import Trace, az, draws, groups_of
 MOST_R_HAT = 1.01
 LEAST_ESS = 400
 _LEAST_SVI_STEPS = 200
+_MOST_SHORTFALL = 0.5
 CLOSE_RIVAL = 10.0
 """A mode within this many nats of the best may hold real probability, and gets a chain."""
 
@@ -104,6 +105,15 @@ def svi_problems(losses: Floats) -> Iterator[str]:
         yield f"SVI needs {_LEAST_SVI_STEPS} steps for its intervals to settle. Raise warmup."
     elif not before.mean() - last.mean() <= 4 * error + 1e-3 * abs(last.mean()):
         yield "SVI was still improving when it stopped. Raise warmup, its number of steps."
+
+
+def laplace_problems(shortfall: float) -> Iterator[str]:
+    if not abs(shortfall) <= _MOST_SHORTFALL:
+        yield (
+            f"The posterior is far from normal: the draws miss its density by {shortfall:.2g} "
+            "nats a dimension, so Laplace's intervals are rough. Use the method nuts, or fix a "
+            "parameter that the data leaves open."
+        )
 
 
 def _some(table: pd.DataFrame) -> str:

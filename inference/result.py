@@ -18,7 +18,7 @@ from mentalese.grammar.productions import LAPSE
 from mentalese.inference import diagnostics
 from mentalese.inference.samplers.draws import Draw, isolated
 from mentalese.inference.samplers.own_models import examine
-from mentalese.inference.settings import Settings
+from mentalese.inference.settings import APPROXIMATIONS, Settings
 from mentalese.inference.traces import Trace
 from mentalese.model.data.base import AnyLanguage, Data
 from mentalese.model.likelihoods.base import Likelihood
@@ -191,7 +191,7 @@ class Result:
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
-        posterior, mcmc = self.trace.posterior, self.settings.method != "svi"
+        posterior, mcmc = self.trace.posterior, self.settings.method not in APPROXIMATIONS
         log_theta = self.trace["unconstrained_posterior"]["log_theta"].values
         table = diagnostics.summarise(
             posterior["theta"].values, self._index, ranked=log_theta, mcmc=mcmc

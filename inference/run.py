@@ -17,13 +17,14 @@ from mentalese.grammar.arrays import Floats
 from mentalese.grammar.errors import DataError
 from mentalese.inference import diagnostics
 from mentalese.inference.result import Result
+from mentalese.inference.samplers.adaptation import adapt
 from mentalese.inference.samplers.approximation import MEASURED_DRAWS, MOST_ERROR, roughly
 from mentalese.inference.samplers.chains import Samples, choose_method, sample
 from mentalese.inference.samplers.draws import isolated
 from mentalese.inference.samplers.modes import Mode
 from mentalese.inference.samplers.own_models import ModelTraits, examine
 from mentalese.inference.samplers.probe import probe_attributes
-from mentalese.inference.settings import Settings
+from mentalese.inference.settings import APPROXIMATIONS, Settings
 from mentalese.inference.traces import Trace, by_trial, draws, make_trace
 from mentalese.model.data.base import Data
 from mentalese.model.likelihood_checks import check_likelihood, excess_probability
@@ -31,7 +32,7 @@ from mentalese.model.observations import Observations
 from mentalese.model.priors.parameter_space import ParameterSpace
 
 _LIBRARIES = "mentalese pyro-ppl torch arviz numpy scipy numba lark pandas"
-_APPROXIMATE = "SVI is an approximation. Its intervals tend to be too narrow, and it has no R-hat."
+_APPROXIMATE = "is an approximation. Its intervals tend to be too narrow, and it has no R-hat."
 
 
 def run(
@@ -39,6 +40,7 @@ def run(
 ) -> Result:
     """Sample the posterior. What is wrong with it is in `warnings`; nothing is issued."""
     versions = {name: version(name) for name in _LIBRARIES.split()}
+    settings = replace(settings, likelihood=settings.likelihood.with_state(None))
     exact = settings.observe(data)
     with isolated(0):
         observed = roughly(settings, exact)
@@ -47,6 +49,9 @@ def run(
     with isolated(0):
         traits = examine(settings.bound_model(observed), observed)
         settings = settings.with_method(choose_method(settings, observed, traits))
+        if observed.likelihood.adapts(observed.prepared, 1):
+            settings, exact = adapt(settings, exact)
+            observed = roughly(settings, exact)
     probed = probe_attributes(settings, exact)
     samples = sample(settings, observed, jobs, progress)
     unscorable = traits.unscorable or excess_probability(
@@ -54,7 +59,8 @@ def run(
     )
     if unscorable or traits.rescales:
         samples.draws = replace(samples.draws, log_likelihood=None)
-    approximate = [] if samples.losses is None else [_APPROXIMATE]
+    method = APPROXIMATIONS.get(str(settings.method))
+    approximate = [] if method is None else [f"{method} {_APPROXIMATE}"]
     if samples.error is not None:
         approximate.append(
             f"Sampling used a cut forest. Over {MEASURED_DRAWS} draws, its error in the whole log "
@@ -71,11 +77,14 @@ def run(
         versions={"python": platform.python_version(), **versions},
         unscorable=unscorable,
     )
-    return replace(result, warnings=tuple(_problems(result, samples, traits)))
+    own = observed.likelihood.problems(observed.prepared)
+    return replace(result, warnings=(*own, *_problems(result, samples, traits)))
 
 
 def _problems(result: Result, samples: Samples, traits: ModelTraits) -> Iterator[str]:
-    if samples.losses is None:
+    if samples.shortfall is not None:
+        yield from diagnostics.laplace_problems(samples.shortfall)
+    elif samples.losses is None:
         yield from diagnostics.mixing_problems(result.trace, result.summary())
     else:
         yield from diagnostics.svi_problems(samples.losses)

@@ -18,7 +18,9 @@ from mentalese.model.observations import Observations, observations
 from mentalese.model.pcfg import FLAT, pcfg
 from mentalese.model.priors.weights import Prior
 
-METHODS = ("gibbs", "enumerate", "nuts", "svi")
+METHODS = ("gibbs", "enumerate", "nuts", "svi", "laplace")
+APPROXIMATIONS = {"svi": "SVI", "laplace": "Laplace's method"}
+"""The methods that have no chains, and what messages call them."""
 
 # Draws a chain, and warm-up steps (for SVI, optimisation steps).
 _DEFAULTS = {
@@ -26,6 +28,7 @@ _DEFAULTS = {
     "enumerate": (2500, 200),
     "nuts": (500, 150),
     "svi": (1000, 1500),
+    "laplace": (200, 0),
 }
 
 
@@ -82,13 +85,15 @@ class Settings:
 
     def with_method(self, method: str) -> Settings:
         """These settings with a method, and its defaults for what was not given."""
-        if method == "svi" and self.chains not in (None, 1):
-            raise ModelError("svi fits one approximation and has no chains; leave chains out")
+        if method in APPROXIMATIONS and self.chains not in (None, 1):
+            raise ModelError(f"{method} fits one approximation and has no chains; leave chains out")
+        if method == "laplace" and self.warmup:
+            raise ModelError("laplace takes no warm-up steps; leave warmup out")
         draws, warmup = _DEFAULTS[method]
         return replace(
             self,
             method=method,
-            chains=self.chains or (1 if method == "svi" else 4),
+            chains=self.chains or (1 if method in APPROXIMATIONS else 4),
             draws=self.draws or draws,
             warmup=warmup if self.warmup is None else self.warmup,
         )

@@ -17,7 +17,7 @@ from pyro.poutine.runtime import effectful
 from torch import Tensor
 from torch.distributions import constraints
 
-from mentalese.grammar.arrays import Ints
+from mentalese.grammar.arrays import Floats, Ints
 from mentalese.grammar.errors import ModelError
 from mentalese.grammar.forest import Forest
 from mentalese.grammar.productions import LAPSE
@@ -85,6 +85,8 @@ class Observations:
     prepared: PreparedData
     dropped: tuple[int, ...] = ()
     """Productions whose weight goes to the others of their nonterminal."""
+    near: Floats | None = None
+    """The model's unconstrained vector at which the likelihood was last adapted."""
 
     def __len__(self) -> int:
         return len(self.counts)

@@ -13,6 +13,7 @@ from mentalese.grammar.arrays import Floats
 from mentalese.grammar.errors import LimitError, ModelError, unknown, warn
 from mentalese.inference.analysis.held_out import default_unit, held_out_log_probs, make_folds
 from mentalese.inference.result import Result
+from mentalese.inference.settings import APPROXIMATIONS
 from mentalese.inference.traces import az, distinct_log_likelihood, groups_of, make_trace
 from mentalese.model.data.base import Data
 
@@ -116,8 +117,8 @@ def pointwise_loo(fit: Result) -> pd.DataFrame:
             "this fit kept no log likelihoods, as it is too large or its model rescales them; "
             "compare by hold-out"
         )
-    if fit.settings.method == "svi":
-        warn("LOO on SVI's draws is only as good as the approximation; prefer hold-out.")
+    if (method := APPROXIMATIONS.get(str(fit.settings.method))) is not None:
+        warn(f"LOO on {method}'s draws is only as good as the approximation; prefer hold-out.")
     values = distinct["trial"]
     table = fit.observations.table.assign(elpd=values[0, 0].values, pareto_k=np.nan)
     # An observation that θ does not affect has nothing to smooth, and ArviZ fails on it.

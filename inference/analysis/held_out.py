@@ -47,9 +47,9 @@ class Fold(NamedTuple):
 
 
 def default_unit(data: Data) -> str | None:
-    """What to hold out: patterns, or failing that people, or failing that random trials."""
+    """What to hold out, such as patterns or else people; None for random trials."""
     return next(
-        (n for n in ("pattern", "subject") if n in data.labels and data.label(n).nunique() > 1),
+        (n for n in data.units if n in data.labels and data.label(n).nunique() > 1),
         None,
     )
 

@@ -18,7 +18,8 @@ def anonymised(fit: Result, keep: Sequence[str]) -> Result:
     for column in keep:
         fit.data.label(column)  # refuses a misspelt one
     table = fit.data.table
-    codes = {name: _codes(name, table[name]) for name in fit.data.labels if name not in keep}
+    texts = [name for name in fit.data.labels if name not in (*keep, *fit.data.numbers)]
+    codes = {name: _codes(name, table[name]) for name in texts}
     recoded = table.assign(**{name: table[name].map(own) for name, own in codes.items()})
     groups = groups_of(fit.trace)
     every = {label: code for own in codes.values() for label, code in own.items()}

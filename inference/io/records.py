@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 import pandas as pd
 
@@ -64,6 +65,16 @@ def _likelihood_from(record: dict[str, Any], data: Data) -> Likelihood:
 
 
 class _UnsavedLikelihood(Likelihood):
+    _state: dict[str, object] | None = None
+
+    def state(self) -> dict[str, object] | None:
+        return self._state
+
+    def with_state(self, state: Mapping[str, object] | None) -> Self:
+        changed = copy.copy(self)
+        changed._state = None if state is None else dict(state)
+        return changed
+
     def prepare(self, data: PreparedData) -> NoReturn:
         raise ModelError(
             "a likelihood's code is not saved; pass it again, as load(folder, likelihood=...)"

@@ -31,6 +31,7 @@ from mentalese.model.priors.weights import Prior
 
 FORMAT = 2
 _CHECKED = ("data.json", "trace.nc")
+_STATE = "likelihood.json"
 _ASKING_FOR_CODE = ("as load(folder, ", "has no meanings")
 
 
@@ -45,6 +46,7 @@ def save(fit: Result, folder: str | os.PathLike[str], overwrite: bool) -> None:
 def files(settings: Settings) -> list[str]:
     """The files of a saved fit with these settings."""
     names = ["fit.json", *_CHECKED, "summary.csv", "summary.xlsx"]
+    names += [] if settings.likelihood.state() is None else [_STATE]
     return names if settings.prior.individual_column is None else [*names, "individuals.csv"]
 
 
@@ -57,6 +59,10 @@ def write_fit(fit: Result, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     write_trace(fit.trace, folder / "trace.nc")
     write_file(folder / "data.json", records.data_text(fit.data).encode())
+    checked = list(_CHECKED)
+    if (state := fit.likelihood.state()) is not None:
+        write_file(folder / _STATE, json.dumps(state).encode())
+        checked.append(_STATE)
     record = {
         "format": FORMAT,
         **records.settings_record(fit.settings),
@@ -67,7 +73,7 @@ def write_fit(fit: Result, folder: Path) -> None:
         "warnings": fit.warnings,
         "unscorable": fit.unscorable,
         "modes": fit.modes.astype(object).where(fit.modes.notna(), None).to_dict("list"),
-        "sha256": {name: digest(folder / name) for name in _CHECKED},
+        "sha256": {name: digest(folder / name) for name in checked},
         "fingerprint": fingerprint(fit),
     }
     record["checksum"] = records.checksum(record)
@@ -123,6 +129,7 @@ def read_fit(
     ) as error:
         raise MentaleseError(f"the fit in {path} is damaged: {error!r}") from None
     chosen = None if likelihood is None else choose_likelihood(saved.data, likelihood)
+    chosen = None if chosen is None else chosen.with_state(saved.likelihood.state())
     parts = {"language": language, "prior": prior, "model": model, "likelihood": chosen}
     code: dict[str, Any] = {name: value for name, value in parts.items() if value is not None}
     fit = replace(saved, data=data or saved.data, settings=replace(saved.settings, **code))
@@ -152,7 +159,8 @@ def _read(path: Path, given: Data | None) -> tuple[Result, bool]:
     record = json.loads(latest(path / "fit.json").read_bytes())
     if record["format"] > FORMAT:
         raise MentaleseError(f"{path} has format {record['format']}; upgrade mentalese")
-    for name in _CHECKED:
+    has_state = _STATE in record["sha256"]
+    for name in (*_CHECKED, _STATE) if has_state else _CHECKED:
         if digest(latest(path / name)) != record["sha256"][name]:
             raise MentaleseError(f"{path / name} has changed since the fit was saved")
     data = records.data_from(latest(path / "data.json").read_text(encoding="utf-8"), given)
@@ -168,6 +176,9 @@ def _read(path: Path, given: Data | None) -> tuple[Result, bool]:
     elif not (is_unedited := record["checksum"] == records.checksum(record)):
         raise changed
     settings = records.settings_from(record, data, productions)
+    if has_state:
+        state = json.loads(latest(path / _STATE).read_bytes())
+        settings = replace(settings, likelihood=settings.likelihood.with_state(state))
     if list(settings.language.productions.names) != productions:
         raise changed
     fit = Result(

@@ -25,6 +25,7 @@ from mentalese.inference.samplers.conjugacy import NotConjugateError, read_conju
 from mentalese.inference.samplers.density import Density
 from mentalese.inference.samplers.draws import Draw, isolated, run_once
 from mentalese.inference.samplers.gibbs import Gibbs
+from mentalese.inference.samplers.laplace import laplace_draws
 from mentalese.inference.samplers.modes import Mode, whitening
 from mentalese.inference.samplers.nuts import RecordingNUTS
 from mentalese.inference.samplers.own_models import ModelTraits
@@ -45,6 +46,8 @@ class Samples:
     losses: Floats | None = None
     error: float | None = None
     """That of the likelihood's approximation, if one was used."""
+    shortfall: float | None = None
+    """By how many nats a dimension Laplace's draws are less probable than it takes them to be."""
 
 
 class _Start(NamedTuple):
@@ -59,8 +62,14 @@ def choose_method(settings: Settings, data: Observations, traits: ModelTraits) -
     model = settings.bound_model(data)
     if settings.method in ("nuts", "svi"):
         return settings.method
+    if settings.method == "laplace":
+        if not Density(model).shared.all():
+            raise ModelError("laplace needs a mode, which a theta for each person lacks; use svi")
+        return "laplace"
     if settings.method is None and traits.params and settings.chains in (None, 1):
         return "svi"  # the only one that learns a pyro.param
+    if settings.method is None and data.likelihood.costly and settings.chains in (None, 1):
+        return "laplace" if Density(model).shared.all() and not settings.warmup else "svi"
     try:
         conjugate = read_conjugate(model)
     except NotConjugateError:
@@ -87,10 +96,11 @@ def sample(settings: Settings, data: Observations, jobs: int | None, progress: b
             steps=draws + warmup,
         )
         stats = {name: np.stack([one.stats[name] for one in results]) for name in results[0].stats}
-        samples = Samples(Draw.stack(one.draws for one in results), stats, modes, results[0].losses)
+        stacked = Draw.stack(one.draws for one in results)
+        samples = replace(results[0], draws=stacked, stats=stats, modes=modes)
         return samples, [draw for one in results for draw in one.draws.unstacked()]
 
-    if settings.method not in ("nuts", "svi"):
+    if settings.method not in ("nuts", "svi", "laplace"):
         return run_chains(data, [])[0]  # Gibbs draws its own starts
     with isolated(search_seed):
         data, modes = search(settings, data, np.random.default_rng(search_seed))
@@ -102,7 +112,7 @@ def _starts(settings: Settings, data: Observations, modes: list[Mode]) -> list[_
     density = Density(settings.bound_model(data))
     close = [mode.vector for mode in modes if modes[0].log_density - mode.log_density < CLOSE_RIVAL]
     centres = close[: settings.chains]
-    if settings.method == "nuts" and density.shared.all():
+    if settings.method != "svi" and density.shared.all():
         return [_Start(centre, whitening(density.gradient, centre, 0.1)) for centre in centres]
     return [_Start(centre) for centre in centres]
 
@@ -114,6 +124,8 @@ def _chain(settings: Settings, data: Observations, task: tuple[int, _Start]) -> 
             return _nuts_chain(settings, data, start)
         if settings.method == "svi":
             return _svi_run(settings, data, start)
+        if settings.method == "laplace":
+            return _laplace_run(settings, data, start, np.random.default_rng(seed))
         return _gibbs_chain(settings, data)
 
 
@@ -185,6 +197,15 @@ def _svi_run(settings: Settings, data: Observations, start: _Start) -> Samples:
         raise ModelError("svi needs at least 10 optimisation steps, which warmup sets")
     draws, losses = svi_draws(Density(settings.bound_model(data)), start.centre, steps, count)
     return Samples(_kept(settings, data, draws), losses=losses)
+
+
+def _laplace_run(
+    settings: Settings, data: Observations, start: _Start, rng: np.random.Generator
+) -> Samples:
+    density, count = Density(settings.bound_model(data)), settings.lengths[1]
+    assert start.whitening is not None
+    vectors, shortfall = laplace_draws(density, start.centre, start.whitening, count, rng)
+    return Samples(_kept(settings, data, map(density.draw, vectors)), shortfall=shortfall)
 
 
 def svi_draws(

@@ -17,6 +17,7 @@ from torch.distributions import biject_to
 from mentalese.grammar.arrays import Flags, Floats
 from mentalese.grammar.errors import ModelError
 from mentalese.inference.samplers.draws import Draw, Model, Site, observed_site
+from mentalese.model.observations import Observations
 from mentalese.model.programs import SumOut
 
 
@@ -89,6 +90,14 @@ class Density:
         self.shared: Flags = np.full(self.size, not self.shared_sites)
         for name in self.shared_sites:
             self.shared[self.latents[name].span] = True
+        data = observed_site(first.sites)["fn"].data
+        self.is_costly: bool = data.likelihood.costly
+        self.centre: Floats = self._centre(first, data) if data.near is None else data.near
+        """Where a search starts."""
+
+    def log_density(self, vector: Floats) -> float:
+        with torch.no_grad():
+            return -self.potential(torch.from_numpy(vector)).item()
 
     def potential(self, vector: Tensor) -> Tensor:
         """Minus the log posterior density, up to a constant."""
@@ -105,6 +114,16 @@ class Density:
     def draw(self, vector: Floats) -> Draw:
         with torch.no_grad():
             return Draw.of(self._run(torch.from_numpy(vector)).sites)
+
+    def _centre(self, run: _Run, data: Observations) -> Floats:
+        centre, values = np.zeros(self.size), data.likelihood.starting_values()
+        for site in run.sites:
+            if site["name"] in values and site["name"] in self.latents:
+                value = torch.tensor(values[site["name"]], dtype=torch.float64)
+                if site["fn"].support.check(value):
+                    free = biject_to(site["fn"].support).inv(value)
+                    centre[self.latents[site["name"]].span] = free.numpy()
+        return centre
 
     def _run(self, vector: Tensor | None) -> _Run:
         with pyro.validation_enabled(False), _Run(vector) as run, SumOut():

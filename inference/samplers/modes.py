@@ -18,6 +18,7 @@ _MOST_PUSHED = 4
 # In the unconstrained space, this takes a Dirichlet share down to about 1e-5.
 _PUSH = 7.0
 _FLAT_GRADIENT = 0.05
+_SMALL_GAIN = 2e-4  # nats in one step, below which a costly climb stops
 _SAME_THETA = 0.02
 _SHIFT = 1e-4
 
@@ -49,7 +50,7 @@ def modes_from(density: Density, space: ParameterSpace, starts: Iterable[Floats]
     return modes
 
 
-def climb(density: Density, start: Floats) -> Mode | None:
+def climb(density: Density, start: Floats, most_steps: int = 500) -> Mode | None:
     """The mode above `start`, or None if it has no density. Each person's own sites stay put."""
     vector = start.copy()
 
@@ -60,7 +61,9 @@ def climb(density: Density, start: Floats) -> Mode | None:
             return 1e30, np.zeros_like(shared)
         return potential, gradient[density.shared]
 
-    options = {"ftol": 1e-12, "gtol": _FLAT_GRADIENT / 10, "maxiter": 500, "maxcor": 30}
+    options = {"ftol": 1e-12, "gtol": _FLAT_GRADIENT / 10, "maxiter": most_steps, "maxcor": 30}
+    if density.is_costly:
+        options["ftol"] = _SMALL_GAIN / max(abs(density.log_density(start)), 1.0)
     best = minimize(objective, start[density.shared], jac=True, method="L-BFGS-B", options=options)
     if best.fun >= 1e30:
         return None
@@ -85,7 +88,9 @@ def whitening(slope: Callable[[Floats], Floats], centre: Floats, least_curvature
 
 def _starts(density: Density, rng: np.random.Generator) -> Iterator[Floats]:
     """The centre, each of the first nonterminal's productions made tiny, and random points."""
-    yield np.zeros(density.size)
+    yield density.centre
+    if density.is_costly:
+        return
     spans = [
         latent.span for latent in density.latents.values() if density.shared[latent.span].all()
     ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from mentalese.grammar.sequences.language import Language
     from mentalese.grammar.sequences.language_file import LanguageLike
     from mentalese.grammar.sequences.points import Start
+    from mentalese.model.priors.scalars import ScalarPrior
 
 AnyLanguage: TypeAlias = "Language | Grammar"
 
@@ -52,6 +53,11 @@ class Data:
     """Whether every trial has the same few possible responses."""
     independent_trials: ClassVar[bool] = True
     """Whether a row means the same without the others."""
+    may_lack_responses: ClassVar[bool] = False
+    units: ClassVar[tuple[str, ...]] = ("pattern", "subject")
+    """The labels to hold out by default: the first of them that varies."""
+    own_fields: ClassVar[tuple[str, ...]] = ("table", "name", "notes")
+    """The fields that hold observations. The others are settings, shared with held-out data."""
 
     def __post_init__(self) -> None:
         table = self.table.reset_index(drop=True)
@@ -64,7 +70,7 @@ class Data:
         for column in table:
             table[column] = self._checked(column, table[column])
         trials = table["count"].to_numpy().sum(dtype=float)
-        if trials == 0:
+        if trials == 0 and (table.empty or not self.may_lack_responses):
             raise DataError(f"{self.name} holds no observations")
         if trials > MAX_TRIALS:
             raise LimitError(f"{self.name} holds more than {MAX_TRIALS:,} trials, the limit")
@@ -118,6 +124,11 @@ class Data:
         text = self.distinct().to_csv(index=False, lineterminator="\n")
         return hashlib.sha256(text.encode()).hexdigest()
 
+    @property
+    def priors(self) -> Mapping[str, ScalarPrior]:
+        """Priors that were given with the data, for parameters of its likelihood."""
+        return {}
+
     def label(self, name: str) -> pd.Series:
         """A column of labels."""
         if name not in self.labels:
@@ -133,7 +144,7 @@ class Data:
         labels = [by] if isinstance(by, str) else by or []
         columns = [*(str(self.label(name).name) for name in labels), *self.key]
         seen = self.table[self.table["count"] > 0]
-        return seen.groupby(columns, as_index=False)["count"].sum()
+        return seen.groupby(list(dict.fromkeys(columns)), as_index=False)["count"].sum()
 
     def subset(self, rows: Flags | pd.Series) -> Self:
         return replace(self, table=self.table[np.asarray(rows)])
@@ -200,7 +211,7 @@ class Data:
         ours, theirs, taken = self.settings(), other.settings(), {}
         for field in fields(self):
             name = field.name
-            if name in ("table", "name", "notes") or ours[name] == theirs[name]:
+            if name in self.own_fields or ours[name] == theirs[name]:
                 continue
             if getattr(other, name) != field.default:
                 raise DataError(

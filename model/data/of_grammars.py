@@ -15,7 +15,7 @@ from mentalese.grammar.sequences.language_file import LanguageLike
 from mentalese.grammar.sequences.points import Start
 from mentalese.model.data.base import AnyLanguage, Data
 from mentalese.model.data.literals import Inputs, restore_inputs, save_inputs, to_literal
-from mentalese.model.priors.scalars import number
+from mentalese.model.priors.scalars import Beta, ScalarPrior, number
 
 SAMPLINGS = ("strong", "weak")
 
@@ -184,8 +184,8 @@ class Judgements(Computed):
         The domain: every item that a concept could hold.
     sampling : "strong" or "weak"
         How the examples are taken to be chosen: see `StrongSampling` and `WeakSampling`.
-    noise : float
-        How often the learner takes an example to be wrong.
+    noise : float or Beta
+        How often the learner takes an example to be wrong, or a prior under which to infer it.
 
     Examples
     --------
@@ -196,7 +196,7 @@ class Judgements(Computed):
     """
 
     sampling: str = "strong"
-    noise: float = 0.0
+    noise: float | Beta = 0.0
 
     required = ("examples", "item", "response")
     optional = ("counterexamples",)
@@ -208,7 +208,8 @@ class Judgements(Computed):
         super().__post_init__()
         if self.sampling not in SAMPLINGS:
             raise DataError(unknown("sampling", self.sampling, SAMPLINGS))
-        object.__setattr__(self, "noise", number("noise", self.noise, -1e-300, 1.0))
+        if not isinstance(self.noise, Beta):
+            object.__setattr__(self, "noise", number("noise", self.noise, -1e-300, 1.0))
         if self.inputs is None:
             raise DataError("judgements need a domain: every item that a concept could hold")
         if self.table["response"].max() > 1:
@@ -218,6 +219,20 @@ class Judgements(Computed):
 
     def alternatives(self, response: int, language: AnyLanguage) -> tuple[int, int]:
         return 0, 1
+
+    @property
+    def priors(self) -> dict[str, ScalarPrior]:
+        return {"noise": self.noise} if isinstance(self.noise, Beta) else {}
+
+    def settings(self) -> dict[str, Any]:
+        noise = [self.noise.a, self.noise.b] if isinstance(self.noise, Beta) else self.noise
+        return {**super().settings(), "noise": noise}
+
+    @classmethod
+    def restore(cls, table: pd.DataFrame, settings: dict[str, Any]) -> Self:
+        if isinstance(settings["noise"], list):
+            settings = {**settings, "noise": Beta(*settings["noise"])}
+        return super().restore(table, settings)
 
     def with_table(self, table: pd.DataFrame) -> Self:
         judgements = Judgements.of(table, domain=self.inputs or (), sampling=self.sampling)
@@ -231,7 +246,7 @@ class Judgements(Computed):
         domain: Iterable[object],
         max_size: int | None = None,
         sampling: str = "strong",
-        noise: float = 0.0,
+        noise: float | Beta = 0.0,
     ) -> Judgements:
         """From counts of yes and no.
 
@@ -246,8 +261,8 @@ class Judgements(Computed):
             The most productions that a program may use. A finite grammar needs none.
         sampling : "strong" or "weak"
             How the examples are taken to be chosen: see `StrongSampling` and `WeakSampling`.
-        noise : float
-            How often the learner takes an example to be wrong.
+        noise : float or Beta
+            How often the learner takes an example to be wrong, or a prior under which to infer it.
 
         Returns
         -------

@@ -61,6 +61,9 @@ class Likelihood:
         Whether `log_prob` is too slow to sample with, so that samplers must use `approximate`.
     infers_intention : bool
         Whether `programs` gives each trial's `intended` sequence and `slips`, for reports to draw.
+    costly : bool
+        Whether gradients are so slow that a fit should climb from one start, and then use Laplace's
+        approximation unless it is told otherwise.
     name : str
         What reports call it; by default the name of the class.
 
@@ -86,6 +89,7 @@ class Likelihood:
     normalised: ClassVar[bool] = True
     approximates: ClassVar[bool] = False
     infers_intention: ClassVar[bool] = False
+    costly: ClassVar[bool] = False
     given: Mapping[str, ScalarPrior | float] = {}
     """What replaces the priors in `parameters`."""
 
@@ -188,6 +192,35 @@ class Likelihood:
             With the approximation in `precomputed`.
         """
         return data
+
+    def starting_values(self) -> dict[str, float]:
+        """Where the search for a mode starts, for parameters whose middle would be a poor place."""
+        return {}
+
+    def adapts(self, data: PreparedData, stage: int) -> bool:
+        """Whether a fit should climb to a mode and call `adapted`. Stages count from 1."""
+        return False
+
+    def adapted(
+        self, data: PreparedData, log_theta: Floats, parameters: Parameters, stage: int, seed: int
+    ) -> Self:
+        """A copy rebuilt for these values, such as with programs drawn under them.
+
+        The last copy is the fit's likelihood, and what it has learnt is its `state`.
+        """
+        return self
+
+    def state(self) -> dict[str, object] | None:
+        """What `adapted` has put into it, as values that JSON holds. A saved fit keeps them."""
+        return None
+
+    def with_state(self, state: Mapping[str, object] | None) -> Self:
+        """A copy with a saved `state`, or with none."""
+        return self
+
+    def problems(self, data: PreparedData) -> list[str]:
+        """What a fit must warn of, however well it was sampled."""
+        return []
 
     def draw(
         self,

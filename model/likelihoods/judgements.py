@@ -34,25 +34,55 @@ _TINY = torch.finfo(torch.float64).tiny
 
 
 @dataclass(frozen=True, eq=False)
+class _Examples:
+    """How many of each lesson's examples (rows) agree with each concept, and how many do not.
+
+    `sizes` are those of the concepts under strong sampling, and None under weak.
+    """
+
+    right: Floats
+    wrong: Floats
+    sizes: Floats | None
+    domain_size: int
+
+    def evidence(self, noise: float) -> Floats:
+        if self.sizes is None:
+            return weak_sampling(self.right, self.wrong, noise)
+        return strong_sampling(self.right, self.wrong, self.sizes, self.domain_size, noise)
+
+    def evidence_with_gradient(self, noise: Tensor) -> Tensor:
+        agreeing, stray = 1 - noise, noise
+        if self.sizes is not None:
+            stray = noise / self.domain_size
+            agreeing = stray + (1 - noise) / torch.from_numpy(self.sizes).clamp(min=1)
+        right, wrong = torch.from_numpy(self.right), torch.from_numpy(self.wrong)
+        return right * agreeing.clamp(min=_TINY).log() + wrong * stray.clamp(min=_TINY).log()
+
+
+@dataclass(frozen=True, eq=False)
 class _Learner:
     """Each root of `forest` is a concept, and a *lesson* is the examples that somebody was shown.
 
-    `evidence[lesson, concept]` is their log likelihood. `answers[concept, a]` is 1 if the concept
-    gives answer a, which is an item and a response. `lesson` and `answer` are each observation's.
+    `evidence[lesson, concept]` is their log likelihood, unless the noise is inferred.
+    `answers[concept, a]` is 1 if the concept gives answer a, which is an item and a response.
+    `lesson` and `answer` are each observation's.
     """
 
     forest: Forest
-    evidence: Tensor
+    evidence: Tensor | _Examples
     answers: Tensor
     lesson: Ints
     answer: Ints
     individual_of_lesson: Ints
 
-    def chances(self, log_theta: Tensor) -> Tensor:
+    def chances(self, log_theta: Tensor, parameters: Parameters) -> Tensor:
+        evidence = self.evidence
+        if isinstance(evidence, _Examples):
+            evidence = evidence.evidence_with_gradient(parameters["noise"])
         priors = log_totals(self.forest, log_theta).reshape(-1, len(self.answers))
         if len(priors) > 1:
             priors = priors[self.individual_of_lesson]
-        posteriors = (self.evidence + priors).softmax(1)
+        posteriors = (evidence + priors).softmax(1)
         return (posteriors @ self.answers)[self.lesson, self.answer]
 
 
@@ -62,7 +92,8 @@ class YesNo(Likelihood):
     Parameters
     ----------
     **priors : float or Beta
-        `lapse`, the rate of flipping the coin. Its prior is flat by default.
+        `lapse`, the rate of flipping the coin. Its prior is flat by default. `noise` is a
+        parameter only if it is given here; it then replaces that of the judgements.
 
     Examples
     --------
@@ -72,13 +103,28 @@ class YesNo(Likelihood):
 
     name = "yes-no"
     data_type = Judgements
-    parameters: ClassVar[Mapping[str, ScalarPrior]] = {"lapse": Beta(1.0, 1.0)}
+    parameters: ClassVar[Mapping[str, ScalarPrior]] = {
+        "lapse": Beta(1.0, 1.0),
+        "noise": Beta(1.0, 4.0),
+    }
+
+    @property
+    def priors(self) -> dict[str, Any]:
+        priors = super().priors
+        if "noise" not in self.given and self.parameters.get("noise") is YesNo.parameters["noise"]:
+            del priors["noise"]
+        return priors
+
+    def starting_values(self) -> dict[str, float]:
+        return {"noise": 0.1}
 
     def prepare(self, data: PreparedData) -> PreparedData:
-        return replace(data, space=of_ratios(data), precomputed=_learner(data))
+        return replace(
+            data, space=of_ratios(data), precomputed=_learner(data, self.priors.get("noise"))
+        )
 
     def log_prob(self, data: PreparedData, log_theta: Tensor, parameters: Parameters) -> Tensor:
-        chances = data.precomputed.chances(log_theta)
+        chances = data.precomputed.chances(log_theta, parameters)
         log_prob = chances.clamp(min=_TINY).log().masked_fill(chances == 0, -torch.inf)
         return with_lapse(log_prob, parameters, 2)
 
@@ -86,7 +132,7 @@ class YesNo(Likelihood):
         return {**super().statistics(data), "yes": lambda one: one.mean(one.table["response"])}
 
 
-def _learner(data: PreparedData) -> _Learner:
+def _learner(data: PreparedData, noise: object) -> _Learner:
     source, grammar, table = data.source, grammar_of(data), data.table
     assert isinstance(source, Judgements)
     domain = list(source.inputs or ())
@@ -102,7 +148,9 @@ def _learner(data: PreparedData) -> _Learner:
             f"{len(members):,} concepts after each of {len(lessons):,} sets of examples is past "
             f"the limit of {MAX_POSTERIOR_CELLS:,} in all; lower max_size"
         )
-    evidence = _evidence(source, lessons, members, position)
+    examples = _examples(source, lessons, members, position)
+    noise = source.noise if noise is None else noise
+    evidence = examples.evidence(noise if isinstance(noise, float) else 0.5)
     hopeless = lessons["examples"][np.isneginf(evidence).all(axis=1)]
     if len(hopeless):
         raise DataError(
@@ -118,7 +166,7 @@ def _learner(data: PreparedData) -> _Learner:
     asked, answer = np.unique(2 * items + table["response"], return_inverse=True)
     return _Learner(
         forest=forest,
-        evidence=torch.from_numpy(evidence),
+        evidence=torch.from_numpy(evidence) if isinstance(noise, float) else examples,
         answers=torch.from_numpy(members[:, asked // 2] == asked % 2).double(),
         lesson=context.groupby(list(context), sort=False).ngroup().to_numpy(copy=True),
         answer=answer,
@@ -144,17 +192,16 @@ def _holds(concept: Any, domain: list[Any]) -> Sequence[bool]:
     return [item in members for item in items]
 
 
-def _evidence(
+def _examples(
     data: Judgements, lessons: pd.DataFrame, members: Flags, position: dict[str, int]
-) -> Floats:
+) -> _Examples:
     inside, outside = members.T * 1.0, ~members.T * 1.0
     shown = _tally(lessons["examples"], position)
     if data.sampling == "strong":
-        sizes = inside.sum(axis=0)
-        return strong_sampling(shown @ inside, shown @ outside, sizes, len(position), data.noise)
+        return _Examples(shown @ inside, shown @ outside, inside.sum(axis=0), len(position))
     denied = _tally(lessons.get("counterexamples", ["()"] * len(lessons)), position)
     right, wrong = shown @ inside + denied @ outside, shown @ outside + denied @ inside
-    return weak_sampling(right, wrong, data.noise)
+    return _Examples(right, wrong, None, len(position))
 
 
 def _tally(lists: Sequence[str], position: dict[str, int]) -> Floats:

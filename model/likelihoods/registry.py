@@ -7,6 +7,7 @@ from mentalese.model.data.base import Data
 from mentalese.model.likelihoods.base import Likelihood
 from mentalese.model.likelihoods.clicks import NextPoint
 from mentalese.model.likelihoods.concepts import ConditionalConcepts, JointConcepts
+from mentalese.model.likelihoods.episodes import LearningCurves
 from mentalese.model.likelihoods.judgements import YesNo
 from mentalese.model.likelihoods.recall import Recall
 from mentalese.model.likelihoods.sequences import Conditional, Joint
@@ -23,6 +24,7 @@ BUILT_IN: tuple[type[Likelihood], ...] = (
     ConditionalConcepts,
     JointConcepts,
     YesNo,
+    LearningCurves,
 )
 """The first for each kind of data is its default."""
 
@@ -30,7 +32,13 @@ LikelihoodLike = Likelihood | type[Likelihood] | str | None
 
 
 def choose_likelihood(data: Data, likelihood: LikelihoodLike) -> Likelihood:
-    """The likelihood that was given or named, if it suits the data."""
+    """The likelihood that was given or named, if it suits the data, with the data's own priors."""
+    chosen = _suited(data, likelihood)
+    priors = {name: prior for name, prior in data.priors.items() if name not in chosen.given}
+    return chosen.with_priors(**priors) if priors else chosen
+
+
+def _suited(data: Data, likelihood: LikelihoodLike) -> Likelihood:
     suited = {kind.name: kind for kind in BUILT_IN if isinstance(data, kind.data_type)}
     if likelihood is None and suited:
         return next(iter(suited.values()))()

@@ -2,6 +2,7 @@
 
 from . import datasets as datasets, likelihoods as likelihoods, paper as paper, plots as plots
 from .api.coding import coding_theorem as coding_theorem
+from .api.curves import leading_programs as leading_programs, learning_curve as learning_curve
 from .api.fitting import (
     fit as fit,
     fit_groups as fit_groups,
@@ -25,6 +26,7 @@ from .grammar.cfg import (
     Word as Word,
     lazy as lazy,
 )
+from .grammar.cfg.array_meanings import over_arrays as over_arrays
 from .grammar.errors import (
     DataError as DataError,
     LanguageError as LanguageError,
@@ -53,6 +55,7 @@ from .inference.learning.output_likelihoods import (
 from .inference.learning.program_priors import RationalRules as RationalRules
 from .inference.parallel import cluster as cluster
 from .inference.samplers.gibbs import Gibbs as Gibbs
+from .model.data.episodes import Episodes as Episodes
 from .model.data.of_grammars import (
     Concepts as Concepts,
     Judgements as Judgements,

@@ -2,6 +2,7 @@
 
 from mentalese.model.likelihoods.clicks import NextPoint
 from mentalese.model.likelihoods.concepts import ConditionalConcepts, JointConcepts
+from mentalese.model.likelihoods.episodes import LearningCurves
 from mentalese.model.likelihoods.judgements import YesNo
 from mentalese.model.likelihoods.recall import Recall
 from mentalese.model.likelihoods.sequences import Conditional, Joint
@@ -13,6 +14,7 @@ __all__ = [
     "ConditionalConcepts",
     "Joint",
     "JointConcepts",
+    "LearningCurves",
     "NextPoint",
     "ParsedStrings",
     "Recall",

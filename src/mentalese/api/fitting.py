@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypedDict, Unpack, cast
 
 from mentalese.api.arguments import DataLike, as_data
 from mentalese.grammar.cfg import Grammar
-from mentalese.grammar.errors import ModelError, unknown
+from mentalese.grammar.errors import ModelError, check_known
 from mentalese.grammar.productions import SLIP_RATES
 from mentalese.grammar.sequences.alphabet import AlphabetLike
 from mentalese.grammar.sequences.language_file import LanguageLike, language as load_language
@@ -21,7 +22,7 @@ from mentalese.inference.parallel import run_tasks
 from mentalese.inference.result import announce
 from mentalese.inference.settings import Settings
 from mentalese.model.data.base import AnyLanguage, Data
-from mentalese.model.data.of_grammars import OfGrammar
+from mentalese.model.data.of_grammars import Computed, OfGrammar
 from mentalese.model.data.on_points import Clicks
 from mentalese.model.data.recalls import Recalls
 from mentalese.model.likelihoods.base import Likelihood, Statistics
@@ -30,11 +31,12 @@ from mentalese.model.observations import Observations
 from mentalese.model.pcfg import FLAT
 from mentalese.model.priors import prior_file
 from mentalese.model.priors.prior_file import PriorLike
-from mentalese.model.priors.scalars import Beta
+from mentalese.model.priors.scalars import Beta, ScalarPrior
 from mentalese.model.priors.weights import Prior
 
 SlipPriors = tuple[Beta | float | None, Beta | float | None]
 OwnModel = Callable[[Observations, Prior], object]
+ParameterPrior = ScalarPrior | float | tuple[ScalarPrior | float, ScalarPrior | float]
 
 
 class ModelOptions(TypedDict, total=False):
@@ -52,6 +54,7 @@ class ModelOptions(TypedDict, total=False):
     warmup: int | None
     seed: int
     model: OwnModel | None
+    max_size: int | None
 
 
 class FitOptions(ModelOptions, total=False):
@@ -77,6 +80,8 @@ def fit(
     model: OwnModel | None = None,
     jobs: int | None = None,
     progress: bool = True,
+    max_size: int | None = None,
+    **parameters: ParameterPrior,
 ) -> Fit:
     """The posterior over a language's production weights, given what people did.
 
@@ -84,7 +89,7 @@ def fit(
     ----------
     data : str, path, DataFrame, list of sequences, or data
         A file, a table, sequences, `"amalric2017:GROUP"`, or what `read` returns. For a `Grammar`,
-        its `Strings`, `Concepts` or `Judgements`.
+        its `Strings`, `Concepts`, `Judgements` or `Episodes`.
     language : str, path, Language or Grammar
         A built-in name, a TOML file, or the language itself.
     prior : float, Prior, str, path or Pyro code
@@ -99,12 +104,13 @@ def fit(
     horizon : int, optional
         For clicks, how many points people expected in all.
     lapse : Beta or float
-        For clicks, recalls and judgements, the prior of the rate of guessing, or a fixed rate.
+        The prior of the rate of guessing, or a fixed rate, where the likelihood has one.
     slips : pair, optional
         Under `slips` and `recall`, the rates of uniform slips and of slips to a neighbour. Each is
         a fixed rate, a `Beta` prior, or None for a flat one.
     method : str, optional
-        `gibbs`, `enumerate`, `nuts` or `svi`; by default the first of Gibbs, NUTS and SVI to suit.
+        `gibbs`, `enumerate`, `nuts`, `svi` or `laplace`. By default the first of Gibbs, NUTS and
+        SVI to suit; for episodes, Laplace's approximation.
     chains, draws, warmup : int, optional
         The number of chains, the draws kept from each, and the steps before those (for SVI, its
         optimisation steps). Each method has its defaults.
@@ -116,6 +122,10 @@ def fit(
         The number of workers, -1 for all cores. It does not change the result.
     progress : bool
         Show a progress bar.
+    max_size : int, optional
+        For concepts, judgements and episodes, replaces the data's own.
+    **parameters : float, Beta or Gamma
+        For the likelihood's other parameters, such as `noise`: a prior, or a fixed value.
 
     Returns
     -------
@@ -144,6 +154,8 @@ def fit(
         warmup=warmup,
         seed=seed,
         model=model,
+        max_size=max_size,
+        parameters=parameters,
     )
     return announce(run_fit(data, settings, jobs=jobs, progress=progress))
 
@@ -281,12 +293,14 @@ def prepare(
     seed: int = 0,
     by: str | None = None,
     reading: Mapping[str, Any] | None = None,
-    **sampling: Any,
+    max_size: int | None = None,
+    parameters: Mapping[str, ParameterPrior] | None = None,
+    **options: Any,
 ) -> tuple[Data, Settings]:
     """The data and settings that `fit`'s arguments stand for. `by` is a column to keep."""
-    for name in sampling:
-        if name not in FitOptions.__annotations__:
-            raise ModelError(unknown("option", name, FitOptions.__annotations__))
+    sampling = {n: value for n, value in options.items() if n in FitOptions.__annotations__}
+    priors = {name: value for name, value in options.items() if name not in sampling}
+    priors |= parameters or {}
     chosen = prior_file.prior(prior)
     if isinstance(language, Grammar) or isinstance(source, OfGrammar):
         language, data = _for_grammar(source, language, alphabet=alphabet, horizon=horizon)
@@ -306,13 +320,19 @@ def prepare(
             or next(iter(getattr(likelihood, "covariates", ())), None),
             **reading or {},
         )
+    if max_size is not None:
+        if not isinstance(data, Computed):
+            raise ModelError("max_size belongs to Concepts, Judgements and Episodes")
+        data = replace(data, max_size=max_size)
     scored_by = choose_likelihood(data, likelihood)
     if slips is not None:
         scored_by = scored_by.with_priors(**_slip_priors(slips))
+    check_known("option", priors, [*FitOptions.__annotations__, *scored_by.parameters], ModelError)
+    priors |= {} if lapse == FLAT else {"lapse": lapse}
     return data, Settings(
         language=language,
         prior=chosen,
-        likelihood=scored_by if lapse == FLAT else scored_by.with_priors(lapse=lapse),
+        likelihood=scored_by.with_priors(**priors) if priors else scored_by,
         start=cast(Start, start),
         seed=seed,
         **sampling,
@@ -330,8 +350,8 @@ def _for_grammar(source: Any, language: Any, **unused: Any) -> tuple[Grammar, Da
         raise ModelError(f"{type(source).__name__} need a Grammar as the language")
     if not isinstance(source, OfGrammar):
         raise ModelError(
-            "with a Grammar, say what the data is: Strings.of(...), Concepts.of(...) or "
-            "Judgements.of(...)"
+            "with a Grammar, say what the data is: Strings.of(...), Concepts.of(...), "
+            "Judgements.of(...) or Episodes.of(...)"
         )
     for name, value in unused.items():
         if value is not None:

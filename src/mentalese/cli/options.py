@@ -90,7 +90,7 @@ MODEL = _group(
     slip_neighbour=(str, "Slips, recall: the same for slips to a neighbour."),
 ) + _group(
     "Sampling",
-    method=(str, "gibbs, enumerate, nuts or svi. Default: chosen from the prior and likelihood."),
+    method=(str, "gibbs, enumerate, nuts, svi or laplace. Default: chosen to suit the model."),
     chains=(int, "Default: 4."),
     draws=(int, "Draws kept from each chain."),
     warmup=(int, "Steps before those; for svi, its optimisation steps."),

@@ -14,6 +14,7 @@ from mentalese.plots.intervals import (
     selection,
     weights,
 )
+from mentalese.plots.learning_curves import leading_programs, learning_curve
 from mentalese.plots.polygons import polygon, sequence
 from mentalese.plots.response_shares import calibration, clicks, error_rates
 from mentalese.plots.sampling import check, traces
@@ -30,6 +31,8 @@ __all__ = [
     "families",
     "groups",
     "individuals",
+    "leading_programs",
+    "learning_curve",
     "polygon",
     "probability_by_complexity",
     "probability_histogram",

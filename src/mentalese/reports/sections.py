@@ -20,7 +20,7 @@ from mentalese.reports.page import Image, Page, Trial
 
 _MOST_TRACES = 12
 _TRIALS_SHOWN = 6
-_NOT_SETTINGS = ("name", "notes", "inputs")
+_NOT_SETTINGS = ("name", "notes", "inputs", "shown")
 _SHOWN = ["mean", "sd", "low", "high", "r_hat", "ess_bulk"]
 
 
@@ -79,8 +79,12 @@ def observations(page: Page, fit: Fit) -> None:
     if fit.data.multiple_choice and fit.likelihood.normalised:
         page.heading("Responses")
         figure = new_figure(4.6, 3.4)
-        plots.calibration(fit.responses(), figure.add_subplot())
+        plots.calibration(responses := fit.responses(), figure.add_subplot())
         page.figure(figure, "Each black dot pools the responses that were predicted alike.")
+        if "trial" in fit.data.key:
+            figure = new_figure(6.0, 2.8)
+            plots.learning_curve(responses, figure.add_subplot())
+            page.figure(figure, "Accuracy at each trial, over all episodes.")
     if "stimulus" in fit.data.key:
         slip_sections.errors_of_recall(page, fit)
     elif fit.likelihood.infers_intention:
