@@ -31,14 +31,17 @@ class ValueTable:
         self._floats: dict[float, int] = {}  # the commonest values are spared making a key
 
     def number(self, value: object) -> int:
-        count = len(self.values)
-        if type(value) is float and value and value == value:
+        count, kind = len(self.values), type(value)
+        if kind is int or kind is str:
+            number = self._numbers.setdefault(value, count)
+        elif type(value) is float and value and value == value:
             number = self._floats.setdefault(value, count)
         else:
             number = self._numbers.setdefault(strict_key(value), count)
         if number == count:
             self.values.append(value)
-            self.bytes += 2 * _bytes_in(value) + _BYTES_AN_ENTRY
+            size = sys.getsizeof(value) if kind in SCALARS else 2 * _bytes_in(value)  # with its key
+            self.bytes += size + _BYTES_AN_ENTRY
         return number
 
     def numbers(self, values: Iterable[Any]) -> Ints:

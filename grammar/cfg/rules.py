@@ -153,7 +153,7 @@ class Expression:
     @property
     def productions(self) -> tuple[str, ...]:
         """The names of its productions, parents first."""
-        return tuple(rule.name for rule in self.rules)
+        return tuple([rule.name for rule in self.rules])
 
     @property
     def production(self) -> str:

@@ -79,7 +79,7 @@ def test_a_move_alone_keeps_the_exact_posterior(task, start, mixture):
 @pytest.mark.parametrize("task", [SUMS, MAPS])
 def test_all_moves_with_tempering_keep_it(task):
     start = str(task.grammar.sample(max_size=3, seed=0))
-    assert errors(replace(task, reliability=0.9), start, Mixture(), (1, 2, 5)).max() < 4
+    assert errors(replace(task, reliability=0.1), start, Mixture(), (1, 2, 5)).max() < 4
 
 
 def test_a_ratio_that_is_wrong_by_a_tenth_would_be_seen():

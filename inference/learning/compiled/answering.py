@@ -29,6 +29,7 @@ from mentalese.inference.learning.compiled.memo import (
     MORE_TO_BIND,
     NO,
     NO_SLOT,
+    NOTHING,
     OUTGROWN,
     PRIOR,
     TERM,
@@ -57,6 +58,7 @@ class Answerer:
     ) -> None:
         self._max_bytes, self._extra_inputs = max_bytes, extra_inputs
         self._task, self._rules = task, task.grammar.rules
+        self._rule_at = list(self._rules).__getitem__
         self._mailbox, self._reply = shared(machine.memo.mailbox), shared(machine.memo.reply)
         self._stack = machine.stack.data
         self._loaded, self._ends = (column(machine.nodes, name).data for name in ("rule", "end"))
@@ -117,24 +119,27 @@ class Answerer:
             OUTGROWN: self._outgrown,
             TERM: self._term,
             LIKELIHOOD: self._likelihood,
-            PRIOR: self._prior,
         }
+        log_prior = self._task.log_prior
         while True:
             try:
                 mailbox.answered = 0
                 while True:
                     yield
                     topic, table = mailbox.topic, self.values
-                    numbers = stack[mailbox.start : mailbox.stop].tolist()
-                    if topic in self._speakers:
-                        self._converse(topic, [table.values[number] for number in numbers])
-                    elif topic >= 0:
-                        arguments = [table.values[number] for number in numbers]
-                        reply.value = table.number(call(self._meanings[topic], arguments))
+                    if topic == PRIOR and log_prior is not None:
+                        reply.log = check_log(log_prior(self._program()), "log_prior")
                     elif topic in others:
-                        others[topic](numbers)
-                    if table.bytes > self._max_bytes:
-                        mailbox.crowded = 1
+                        others[topic](stack[mailbox.start : mailbox.stop].tolist())
+                    elif topic != NOTHING:
+                        values = table.values
+                        given = [values[at] for at in stack[mailbox.start : mailbox.stop]]
+                        if topic in self._speakers:
+                            self._converse(topic, given)
+                        else:
+                            reply.value = table.number(call(self._meanings[topic], given))
+                        if table.bytes > self._max_bytes:
+                            mailbox.crowded = 1
                     mailbox.answered = 1
             except GeneratorExit:
                 return
@@ -169,7 +174,7 @@ class Answerer:
         return True
 
     def _program(self) -> Expression:
-        return Expression(tuple(map(self._rules.__getitem__, self._loaded[: self._ends[0]])))
+        return Expression(tuple(map(self._rule_at, self._loaded[: self._ends[0]])))
 
     def _converse(self, rule: int, heard: list[object]) -> None:
         speaker, reply, part = self._speakers[rule], self._reply, self._mailbox.part
@@ -212,10 +217,6 @@ class Answerer:
     def _likelihood(self, numbers: list[int]) -> None:
         outputs = tuple(self.values.values[numbers[case]] for case in self._case_of.tolist())
         self._reply.log = self._task.log_likelihood(outputs, self._rng)[0]
-
-    def _prior(self, numbers: list[int]) -> None:
-        assert self._task.log_prior is not None
-        self._reply.log = check_log(self._task.log_prior(self._program()), "log_prior")
 
 
 def _is_sum_of_terms(likelihood: object) -> bool:

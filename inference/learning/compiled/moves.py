@@ -35,6 +35,9 @@ NO_PROGRAM = 0
 
 Proposal = tuple[int, float]
 
+_OLD_SUBTREE = -1
+_DEEPER = 0.5
+
 
 class Edit(NamedTuple):
     """`old[at:end]` is to be replaced by a subtree in `new[at:limit]`."""
@@ -70,43 +73,33 @@ def uniform(generator: Generator) -> float:
 @inlined
 def regenerate(table: RuleTable, edit: Edit, pending: Ints, rng: Generator) -> Proposal:
     """Draw the subtree afresh."""
-    nonterminal = table.rules[edit.old[edit.at]].nonterminal
-    return _draw(table, nonterminal, edit.new, edit.at, edit.limit, pending, rng), 0.0
+    return _draw(table, table.rules[edit.old[edit.at]].nonterminal, edit, pending, rng), 0.0
 
 
 @inlined
 def insert(table: RuleTable, edit: Edit, pending: Ints, rng: Generator) -> Proposal:
-    """Draw a wrapper, put the subtree in one of its holes, and draw its other children."""
-    old, at, end, new, limit = edit
-    row = table.nonterminals[table.rules[old[at]].nonterminal]
-    if row.log_wrappers == -np.inf or end == limit:
+    """Put the subtree in a hole of a new wrapper, or of a nest of them, and draw what they lack."""
+    log_wrappers = table.nonterminals[table.rules[edit.old[edit.at]].nonterminal].log_wrappers
+    if log_wrappers == -np.inf:
         return NO_PROGRAM, 0.0
-    wrapper = new[at] = _choose(table.choices, row.first_wrapper, rng)
-    hole = _pick_hole(table, wrapper, rng)
-    stop = at + 1
-    for child in range(table.rules[wrapper].arity):
-        if child == hole:
-            stop = _copy_subtree(table.rules, old, at, new, stop)
-        else:
-            room = limit - (end - at) if child < hole else limit
-            stop = _draw(table, table.children[wrapper, child], new, stop, room, pending, rng)
-            if stop == NO_PROGRAM:
-                break
-    # The deletion that undoes this must pick the same hole, so that choice cancels.
-    return stop, row.log_wrappers
+    # The deletion that undoes this must pick the same depth and holes, so those choices cancel.
+    depth = _depth(rng)
+    return _draw(table, _OLD_SUBTREE - depth, edit, pending, rng), depth * log_wrappers
 
 
 @inlined
 def delete(table: RuleTable, edit: Edit, rng: Generator) -> Proposal:
-    """If the node is a wrapper, keep only what is in one of its holes."""
-    rules, wrapper = table.rules, signed(edit.old[edit.at])
-    if rules[wrapper].holes == 0:
-        return NO_PROGRAM, 0.0
-    kept = edit.at + 1
-    for _ in range(_pick_hole(table, wrapper, rng)):
-        kept = subtree_end(rules, edit.old, kept)
-    stop = _copy_subtree(rules, edit.old, kept, edit.new, edit.at)
-    return stop, -table.nonterminals[rules[wrapper].nonterminal].log_wrappers
+    """Keep only what is in a hole of the wrapper at this node, or of a nest of them."""
+    rules, old, kept, depth = table.rules, edit.old, edit.at, _depth(rng)
+    for _ in range(depth):
+        wrapper = signed(old[kept])
+        if rules[wrapper].holes == 0:
+            return NO_PROGRAM, 0.0
+        kept += 1
+        for _ in range(_pick_hole(table, wrapper, rng)):
+            kept = subtree_end(rules, old, kept)
+    log_wrappers = table.nonterminals[rules[old[kept]].nonterminal].log_wrappers
+    return _copy_subtree(rules, old, kept, edit.new, edit.at), -depth * log_wrappers
 
 
 @inlined
@@ -139,28 +132,42 @@ def splice(edit: Edit, stop: int, size: int) -> Fingerprint:
 
 
 @inlined
-def _draw(
-    table: RuleTable,
-    nonterminal: int,
-    code: Codes,
-    at: int,
-    limit: int,
-    pending: Ints,
-    rng: Generator,
-) -> int:
-    """Write a subtree from `at` and return where it stops, unless that would be past `limit`."""
-    pending[0], waiting = nonterminal, 1
+def _draw(table: RuleTable, wanted: int, edit: Edit, pending: Ints, rng: Generator) -> int:
+    """Write a subtree, and return where it stops.
+
+    What is `wanted` is a nonterminal, or `_OLD_SUBTREE - n` for the old subtree inside n wrappers.
+    """
+    old, at, end, new, limit = edit
+    first_wrapper = table.nonterminals[table.rules[old[at]].nonterminal].first_wrapper
+    pending[0], waiting, stop = wanted, 1, at
     while waiting:
-        if at + waiting > limit:
-            return NO_PROGRAM
         waiting -= 1
-        rule = _choose(table.choices, table.nonterminals[pending[waiting]].first_choice, rng)
-        code[at] = rule
-        at += 1
+        wanted = pending[waiting]
+        if stop + waiting + (end - at if wanted < 0 else 1) > limit:
+            return NO_PROGRAM
+        if wanted == _OLD_SUBTREE:
+            stop = _copy_subtree(table.rules, old, at, new, stop)
+            continue
+        if wanted < 0:
+            rule = _choose(table.choices, first_wrapper, rng)
+            hole = _pick_hole(table, rule, rng)
+        else:
+            rule, hole = _choose(table.choices, table.nonterminals[wanted].first_choice, rng), -1
+        new[stop] = rule
+        stop += 1
         for child in range(table.rules[rule].arity - 1, -1, -1):
-            pending[waiting] = table.children[rule, child]
+            pending[waiting] = wanted + 1 if child == hole else table.children[rule, child]
             waiting += 1
-    return at
+    return stop
+
+
+@inlined
+def _depth(rng: Generator) -> int:
+    """How many wrappers an edit adds or removes. Two that undo each other must go together."""
+    depth = 1
+    while uniform(rng) < _DEEPER:
+        depth += 1
+    return depth
 
 
 @inlined
