@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 
 from mentalese.grammar.cfg import Grammar
@@ -26,6 +27,7 @@ def learn(
     inputs: Iterable[object] | None = None,
     log_likelihood: LogLikelihood,
     log_prior: LogPrior | None = None,
+    log_prior_at_most: float = math.inf,
     max_size: int | None = None,
     method: str = "exact",
     steps: int = 100_000,
@@ -54,6 +56,8 @@ def learn(
         are none, and of nothing else. Or a function for each observation, of one output.
     log_prior : callable, RationalRules or a list of them, optional
         A function of a program, which is added to the grammar's log prior. It may give -inf.
+    log_prior_at_most : float, optional
+        `log_prior` never gives more: 0 for a penalty. The compiled kernel then calls it less often.
     max_size : int, optional
         The most productions in a program. A finite grammar needs no cap.
     method : {"exact", "mh", "merge"}
@@ -104,7 +108,9 @@ def learn(
     if kernel != "auto" and method != "mh":
         raise ModelError(f'kernel is an option of method="mh", not of "{method}"')
     runs = None if method != "mh" else whole_number("particles", particles, 1, error=ModelError)
-    task = LearningTask(grammar, inputs, log_likelihood, max_size, runs, log_prior)
+    task = LearningTask(
+        grammar, inputs, log_likelihood, max_size, runs, log_prior, log_prior_at_most
+    )
     if method != "mh":
         refuse_constants(grammar.meanings)
     if method == "exact" and log_prior is not None:

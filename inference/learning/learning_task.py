@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
+import numbers
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from random import Random
@@ -54,6 +55,7 @@ class LearningTask:
         max_size: int | None,
         particles: int | None,
         log_prior: LogPrior | None = None,
+        log_prior_at_most: float = math.inf,
     ) -> None:
         if not isinstance(grammar, Grammar):
             raise ModelError(f"learn takes a Grammar, not a {type(grammar).__name__}")
@@ -79,6 +81,11 @@ class LearningTask:
         self.constants = constants_among(grammar.meanings)
         self.log_prior = added_prior(log_prior, grammar)
         self.prior_may_forbid = may_forbid(log_prior)
+        if not isinstance(log_prior_at_most, numbers.Real) or not log_prior_at_most > -math.inf:
+            raise ModelError(f"log_prior_at_most must be a number, not {log_prior_at_most!r}")
+        if log_prior is None and log_prior_at_most < math.inf:
+            raise ModelError("log_prior_at_most is a bound on log_prior, which was not given")
+        self.log_prior_at_most: float = float(log_prior_at_most)
 
     def solved(self, solve: Callable[[LearningTask], Result]) -> Result:
         """`solve` of this task, begun again on distributions if a meaning proves random."""

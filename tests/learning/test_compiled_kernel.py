@@ -208,6 +208,26 @@ def test_stopping_early_saves_work_and_changes_no_step():
         run(-1)
 
 
+def test_a_bound_on_ones_own_prior_saves_calls_and_changes_no_step():
+    calls = Counter()
+
+    def run(at_most):
+        def log_prior(program):
+            calls[at_most] += 1
+            return -math.inf if "n9" in program.productions else 2 - program.productions.count("x")
+
+        return compiled(QUADRATIC, steps=20_000, log_prior=log_prior, log_prior_at_most=at_most)
+
+    bounded, plain = run(2), run(math.inf)
+    assert bounded.top(50).equals(plain.top(50))
+    assert list(bounded.best(100)["score"]) == pytest.approx(plain.best(100)["score"])
+    assert calls[2] < calls[math.inf] / 2
+    with pytest.raises(mt.ModelError, match="past log_prior_at_most"):
+        run(1)
+    with pytest.raises(mt.ModelError, match="which was not given"):
+        compiled(QUADRATIC, log_prior_at_most=0)
+
+
 def test_a_likelihood_that_does_more_than_add_its_terms_is_called_whole():
     class Doubled(mt.NoisyMatch):
         def __call__(self, outputs):

@@ -109,6 +109,8 @@ def test_refusals_name_their_cause(monkeypatch):
     coin = mt.Grammar('s: "c"', meanings={"s": lambda: pyro.sample("c", dist.Bernoulli(0.5))})
     with pytest.raises(mt.ModelError, match="a meaning is random"):
         mt.learn(coin, log_likelihood=float, method="merge")
+    with pytest.raises(mt.ModelError, match="log_prior"):
+        RECURSIVE.learn(method="merge", log_prior=lambda program: 0.0)
     for threshold in (0, 1, "low", math.nan):
         with pytest.raises(mt.ModelError, match="threshold must be"):
             RECURSIVE.learn(method="merge", threshold=threshold)

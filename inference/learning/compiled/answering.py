@@ -120,7 +120,7 @@ class Answerer:
             TERM: self._term,
             LIKELIHOOD: self._likelihood,
         }
-        log_prior = self._task.log_prior
+        log_prior, most_added = self._task.log_prior, self._task.log_prior_at_most + _ROUNDING
         while True:
             try:
                 mailbox.answered = 0
@@ -128,7 +128,9 @@ class Answerer:
                     yield
                     topic, table = mailbox.topic, self.values
                     if topic == PRIOR and log_prior is not None:
-                        reply.log = check_log(log_prior(self._program()), "log_prior")
+                        reply.log = added = check_log(log_prior(self._program()), "log_prior")
+                        if added > most_added:
+                            raise ModelError(f"log_prior gave {added:g}, past log_prior_at_most")
                     elif topic in others:
                         others[topic](stack[mailbox.start : mailbox.stop].tolist())
                     elif topic != NOTHING:

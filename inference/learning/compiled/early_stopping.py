@@ -39,7 +39,7 @@ class Case(Record):
 
 
 class Score(Keyed):
-    """Unless it is `complete`, the log likelihood is only an upper bound."""
+    """Unless it is `complete`, the log likelihood and the log prior are only upper bounds."""
 
     log_prior: float
     log_drawn: float  # the log probability of drawing the program from scratch
@@ -50,7 +50,10 @@ class Score(Keyed):
 
 class Standing(Record):
     pointwise: bool  # whether the likelihood is a sum over the cases
-    own_prior: bool  # whether the user adds to the log prior
+    # What the user adds to the log prior is asked last if it has a bound, since it may not matter.
+    prior_first: bool
+    prior_last: bool
+    most_added: float  # that bound, or 0
     worst_of_best: float
     place_of_worst: int
 
@@ -68,17 +71,22 @@ class Scorebook(NamedTuple):
 def new_scorebook(
     inputs: Sequence[int],
     largest_terms: Sequence[float] | None,
-    own_prior: bool,
+    most_added: float | None,
     max_size: int,
     steps: int,
     best_kept: int,
 ) -> Scorebook:
-    """`largest_terms` has a bound for each of `inputs`, if the likelihood is a sum over them."""
+    """`largest_terms` has a bound for each of `inputs`, if the likelihood is a sum over them.
+
+    `most_added` bounds what the user adds to the log prior, and is None if nothing is.
+    """
     bounds = np.full(len(inputs), math.inf) if largest_terms is None else np.array(largest_terms)
     # A case that nothing can explain would otherwise meet an unbounded one in inf - inf.
     to_come = np.cumsum(np.maximum(bounds, -np.finfo(np.float32).max)[::-1])[::-1]
     standing = blank(Standing, 1)[0]
-    standing.pointwise, standing.own_prior = largest_terms is not None, own_prior
+    standing.pointwise, standing.prior_first = largest_terms is not None, most_added == math.inf
+    if most_added is not None and most_added < math.inf:
+        standing.prior_last, standing.most_added = True, most_added
     standing.worst_of_best = -math.inf
     return Scorebook(
         filled(Case, input=inputs, most_to_come=to_come),
@@ -127,11 +135,11 @@ def score(
     known = recent_score(book, key)
     load(machine.rules, machine.nodes, code, size)
     if (known.low, known.high) != key:
-        log_prior = log_drawn = 0.0
+        log_prior, log_drawn = book.standing.most_added, 0.0
         for at in range(size):
             log_prior += machine.rules[code[at]].log_weight
             log_drawn += machine.rules[code[at]].log_drawn
-        if book.standing.own_prior:
+        if book.standing.prior_first:
             ask(machine.memo.mailbox, PRIOR, 0, 0)
             log_prior += machine.memo.reply.log
         known.low, known.high = key
@@ -161,7 +169,13 @@ def score(
     if not book.standing.pointwise:
         total = recall(machine.memo, key, LIKELIHOOD, 0, len(book.cases)).log
 
-    known.log_likelihood, known.complete = total, True
+    known.log_likelihood = total
+    if book.standing.prior_last:
+        if total < needed:
+            return
+        ask(machine.memo.mailbox, PRIOR, 0, 0)
+        known.log_prior += machine.memo.reply.log - book.standing.most_added
+    known.complete = True
     if known.log_prior + total > book.standing.worst_of_best:
         _keep_among_best(book, known, code)
 

@@ -64,7 +64,7 @@ class Evaluator:
         self.book = new_scorebook(
             answerer.inputs.tolist(),
             answerer.largest_terms,
-            task.log_prior is not None,
+            None if task.log_prior is None else task.log_prior_at_most,
             task.max_size,
             programs,
             BEST_KEPT,
