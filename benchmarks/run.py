@@ -6,6 +6,7 @@ from pathlib import Path
 import calibration
 import commands
 import complexity
+import learning_fleet
 import learning_speed
 import next_point
 import people
@@ -20,11 +21,13 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help="the benchmarks to run; all by default")
     parser.add_argument("--authors-program", type=Path, help="the authors' program, built")
     parser.add_argument("--lotlib3", type=Path, help="a clone of LOTlib3")
+    parser.add_argument("--fleet", type=Path, help="a program built on Fleet")
     parser.add_argument("--binary-prediction", type=Path, help="the file binary_prediction.csv")
     given = parser.parse_args()
     benchmarks = {
         "complexity": lambda: complexity.main(given.authors_program),
         "learning": lambda: learning_speed.main(given.lotlib3),
+        "searching": lambda: learning_fleet.main(given.fleet),
         "sampling": sampling.main,
         "next_point": next_point.main,
         "commands": commands.main,
