@@ -27,5 +27,5 @@ def test_the_version_is_the_same_everywhere():
 def test_the_public_names_are_those_in_the_manual_and_each_explains_itself():
     page = (ROOT / "docs/api.md").read_text("utf-8")
     assert set(re.findall(r"`mt\.(\w+)", page)) == set(mt.__all__)
-    constants = {"INPUT", "UNDEFINED"}
+    constants = {"IF", "INPUT", "RECURSE", "UNDEFINED"}
     assert {name for name in mt.__all__ if not getattr(mt, name).__doc__} <= constants
