@@ -6,6 +6,7 @@ from pathlib import Path
 import calibration
 import commands
 import complexity
+import learning_curves
 import learning_fleet
 import learning_speed
 import next_point
@@ -28,6 +29,7 @@ def main() -> None:
         "complexity": lambda: complexity.main(given.authors_program),
         "learning": lambda: learning_speed.main(given.lotlib3),
         "searching": lambda: learning_fleet.main(given.fleet),
+        "learning_curves": learning_curves.main,
         "sampling": sampling.main,
         "next_point": next_point.main,
         "commands": commands.main,
