@@ -101,7 +101,7 @@ class Result:
         --------
         >>> fit = mt.fit(["0123", "0246"], "geo", draws=20, warmup=10, progress=False)
         >>> int(fit.families().loc["symmetries", "productions"])
-        4
+        5
         """
         theta, families = self.trace.posterior["theta"].values, self.language.productions.families
         sums = np.column_stack([theta[..., at].sum(axis=-1).ravel() for at in families.values()])

@@ -41,8 +41,12 @@ Trace = Any
 
 def draws(variables: Mapping[str, tuple[tuple[str, ...], Any]], **coords: Any) -> xr.Dataset:
     """A group from each variable's extra dimensions and its array, led by chain and draw."""
+    # In the layout that a saved trace has, so that means over it round alike before and after.
     group = xr.Dataset(
-        {name: (("chain", "draw", *dims), values) for name, (dims, values) in variables.items()}
+        {
+            name: (("chain", "draw", *dims), np.ascontiguousarray(values))
+            for name, (dims, values) in variables.items()
+        }
     )
     indices = {name: np.arange(group.sizes[name]) for name in ("chain", "draw")}
     used = {name: _labels(values) for name, values in coords.items() if name in group.dims}
