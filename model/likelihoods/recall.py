@@ -88,6 +88,8 @@ class Recall(WithSlips):
         seen_so = kinds @ chances.masked_fill(never, 1.0).log()
         log_prob = responses.log_prob(log_theta) + seen_so - intended.log_sums(log_theta, chances)
         log_prob = log_prob.masked_fill(wrong_first | kinds[:, never].any(1), -torch.inf)
+        if intended.cuts is not None:
+            log_prob = _at_most_one(log_prob, torch.from_numpy(intended.position))
         if lapse == 0 and not lapse.requires_grad:
             return log_prob
         return torch.logaddexp(log_prob + torch.log1p(-lapse), lapse.log() + log_guess)
@@ -146,6 +148,16 @@ class Recall(WithSlips):
         rate = ((errors + 1) / (chances + 2)).clip(1e-12, 1 - 1e-12)
         copy = wrong * np.log(rate / (points - 1)) + (lengths - wrong) * np.log1p(-rate)
         return {"copy": copy, "chance": -lengths * math.log(points)}
+
+
+def _at_most_one(log_prob: Tensor, stimulus: Tensor) -> Tensor:
+    """Scale down the responses to any stimulus whose probabilities sum to more than 1.
+
+    Far from where it was made, a cut's denominator can be too small, and would lure a search.
+    """
+    chances = log_prob.clamp(max=700).exp()
+    totals = chances.new_zeros(len(stimulus)).index_add(0, stimulus, chances)
+    return log_prob.clamp(max=700) - totals.clamp(min=1).log()[stimulus]
 
 
 def _compared(data: PreparedData) -> tuple[Tensor, Tensor, Tensor]:
