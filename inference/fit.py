@@ -20,7 +20,7 @@ from mentalese.inference.result import Result
 from mentalese.inference.run import run
 from mentalese.inference.settings import Settings
 from mentalese.inference.traces import Trace
-from mentalese.model.data.base import Data
+from mentalese.model.data.observed_table import Data
 from mentalese.model.likelihoods.base import Statistics
 
 

@@ -20,7 +20,7 @@ from mentalese.inference.samplers.draws import Draw, isolated
 from mentalese.inference.samplers.own_models import examine
 from mentalese.inference.settings import APPROXIMATIONS, Settings
 from mentalese.inference.traces import Trace
-from mentalese.model.data.base import AnyLanguage, Data
+from mentalese.model.data.observed_table import AnyLanguage, Data
 from mentalese.model.likelihoods.base import Likelihood
 from mentalese.model.observations import Observations
 from mentalese.model.priors.weights import Prior

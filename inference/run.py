@@ -26,7 +26,7 @@ from mentalese.inference.samplers.own_models import ModelTraits, examine
 from mentalese.inference.samplers.probe import probe_attributes
 from mentalese.inference.settings import APPROXIMATIONS, Settings
 from mentalese.inference.traces import Trace, by_trial, draws, make_trace
-from mentalese.model.data.base import Data
+from mentalese.model.data.observed_table import Data
 from mentalese.model.likelihood_checks import check_likelihood, excess_probability
 from mentalese.model.observations import Observations
 from mentalese.model.priors.parameter_space import ParameterSpace

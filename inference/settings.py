@@ -11,7 +11,7 @@ from mentalese.grammar.cfg import Grammar
 from mentalese.grammar.errors import ModelError, unknown, whole_number
 from mentalese.grammar.productions import LAPSE
 from mentalese.grammar.sequences.points import Start
-from mentalese.model.data.base import AnyLanguage, Data
+from mentalese.model.data.observed_table import AnyLanguage, Data
 from mentalese.model.likelihoods.base import Likelihood
 from mentalese.model.likelihoods.registry import BUILT_IN
 from mentalese.model.observations import Observations, observations

@@ -23,7 +23,7 @@ from mentalese.grammar.forest import Forest
 from mentalese.grammar.productions import LAPSE
 from mentalese.grammar.sequences.language_file import LanguageLike
 from mentalese.grammar.sequences.points import Start
-from mentalese.model.data.base import AnyLanguage, Data
+from mentalese.model.data.observed_table import AnyLanguage, Data
 from mentalese.model.likelihoods.base import Likelihood, Parameters
 from mentalese.model.likelihoods.registry import LikelihoodLike, choose_likelihood
 from mentalese.model.prepared import PreparedData

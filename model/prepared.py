@@ -13,7 +13,7 @@ from torch import Tensor
 
 from mentalese.grammar.arrays import Floats, Ints
 from mentalese.grammar.sequences.points import Start
-from mentalese.model.data.base import AnyLanguage, Data
+from mentalese.model.data.observed_table import AnyLanguage, Data
 from mentalese.model.priors.parameter_space import ParameterSpace
 from mentalese.model.ratios import WeightRatios
 

@@ -13,7 +13,7 @@ from mentalese.inference.result import Result
 from mentalese.inference.samplers.draws import Draw, isolated, run_once
 from mentalese.inference.samplers.own_models import examine
 from mentalese.inference.settings import Settings
-from mentalese.model.data.base import Data
+from mentalese.model.data.observed_table import Data
 from mentalese.model.likelihoods.base import Statistics
 from mentalese.model.observations import Observations
 from mentalese.model.programs import sum_out

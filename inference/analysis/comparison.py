@@ -15,7 +15,7 @@ from mentalese.inference.analysis.held_out import default_unit, held_out_log_pro
 from mentalese.inference.result import Result
 from mentalese.inference.settings import APPROXIMATIONS
 from mentalese.inference.traces import az, distinct_log_likelihood, groups_of, make_trace
-from mentalese.model.data.base import Data
+from mentalese.model.data.observed_table import Data
 
 _METHODS = ("loo", "hold-out")
 _MOST_PARETO_K = 0.7

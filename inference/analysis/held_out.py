@@ -26,7 +26,7 @@ from mentalese.inference.samplers.density import Density
 from mentalese.inference.samplers.draws import Draw, isolated, run_once
 from mentalese.inference.samplers.modes import Mode, climb
 from mentalese.inference.settings import Settings
-from mentalese.model.data.base import Data
+from mentalese.model.data.observed_table import Data
 from mentalese.model.observations import Observations
 from mentalese.model.programs import sum_out, to_numpy
 

@@ -18,7 +18,7 @@ from mentalese.grammar.sequences.points import PointsLike, Start, to_text
 from mentalese.inference.forecasts import Forecaster
 from mentalese.inference.result import Result
 from mentalese.inference.samplers.draws import Draw
-from mentalese.model.data.base import Data
+from mentalese.model.data.observed_table import Data
 from mentalese.model.likelihoods.choices import Choices
 from mentalese.model.observations import Observations, observations
 from mentalese.model.programs import to_numpy

@@ -15,7 +15,7 @@ import torch
 from mentalese.grammar.errors import DataError, ModelError, warn
 from mentalese.inference.analysis.held_out import default_unit, drop_costs, make_folds
 from mentalese.inference.result import Result, ResultT, announce
-from mentalese.model.data.base import AnyLanguage, Data, UnlistableError
+from mentalese.model.data.observed_table import AnyLanguage, Data, UnlistableError
 from mentalese.model.priors.scalars import number
 
 _DROP, _KEEP = 0.9, 0.1

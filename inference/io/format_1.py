@@ -24,7 +24,7 @@ from mentalese.inference.samplers.draws import isolated
 from mentalese.inference.samplers.modes import find_modes
 from mentalese.inference.settings import Settings
 from mentalese.inference.traces import Trace, by_trial, distinct_log_likelihood
-from mentalese.model.data.base import Data
+from mentalese.model.data.observed_table import Data
 from mentalese.model.likelihoods.registry import choose_likelihood
 from mentalese.model.prepared import PreparedData
 

@@ -15,7 +15,7 @@ from mentalese.grammar.cfg import Grammar
 from mentalese.grammar.errors import ModelError
 from mentalese.grammar.sequences import language_file
 from mentalese.inference.settings import Settings
-from mentalese.model.data.base import AnyLanguage, Data
+from mentalese.model.data.observed_table import AnyLanguage, Data
 from mentalese.model.likelihoods.base import Likelihood
 from mentalese.model.likelihoods.registry import BUILT_IN, choose_likelihood
 from mentalese.model.prepared import PreparedData

@@ -24,7 +24,7 @@ from mentalese.inference.samplers.own_models import examine
 from mentalese.inference.samplers.probe import first_difference, probes, recorded_probes
 from mentalese.inference.settings import Settings
 from mentalese.inference.traces import groups_of, make_trace
-from mentalese.model.data.base import AnyLanguage, Data
+from mentalese.model.data.observed_table import AnyLanguage, Data
 from mentalese.model.likelihoods.base import Likelihood
 from mentalese.model.likelihoods.registry import choose_likelihood
 from mentalese.model.priors.weights import Prior

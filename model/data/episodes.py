@@ -14,8 +14,8 @@ import pandas as pd
 from mentalese.grammar.arrays import Flags, Ints
 from mentalese.grammar.cfg.keys import strict_key
 from mentalese.grammar.errors import DataError, ModelError, unknown, whole_number
-from mentalese.model.data.base import AnyLanguage
 from mentalese.model.data.literals import to_literal
+from mentalese.model.data.observed_table import AnyLanguage
 from mentalese.model.data.of_grammars import Computed
 
 _WHO = ("subject", "group")

@@ -13,8 +13,8 @@ from mentalese.grammar.cfg.meanings import listed
 from mentalese.grammar.errors import DataError, ModelError, unknown, whole_number
 from mentalese.grammar.sequences.language_file import LanguageLike
 from mentalese.grammar.sequences.points import Start
-from mentalese.model.data.base import AnyLanguage, Data
 from mentalese.model.data.literals import Inputs, restore_inputs, save_inputs, to_literal
+from mentalese.model.data.observed_table import AnyLanguage, Data
 from mentalese.model.priors.scalars import Beta, ScalarPrior, number
 
 SAMPLINGS = ("strong", "weak")

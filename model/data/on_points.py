@@ -25,7 +25,7 @@ from mentalese.grammar.sequences.points import (
     to_points,
     to_text,
 )
-from mentalese.model.data.base import AnyLanguage, Data, UnlistableError
+from mentalese.model.data.observed_table import AnyLanguage, Data, UnlistableError
 
 _MOST_COMPLETIONS = 65_536
 

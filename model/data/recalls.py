@@ -6,7 +6,7 @@ from typing import Self
 
 from mentalese.grammar.errors import DataError
 from mentalese.grammar.sequences.language_file import language as sequence_language
-from mentalese.model.data.base import AnyLanguage
+from mentalese.model.data.observed_table import AnyLanguage
 from mentalese.model.data.on_points import OnPoints, completions
 
 

@@ -19,7 +19,7 @@ from torch.autograd.function import once_differentiable
 from mentalese.grammar.arrays import Flags, Floats, Ints
 from mentalese.grammar.compiled import vectorised
 from mentalese.model.episodes.hypotheses import Held, is_refuted
-from mentalese.model.episodes.learner import IMPOSSIBLE, log_lags, memory, normalise
+from mentalese.model.episodes.ideal_learner import IMPOSSIBLE, log_lags, memory, normalise
 
 _TINY = 1e-300
 

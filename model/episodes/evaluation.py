@@ -20,10 +20,10 @@ from mentalese.grammar.cfg.keys import strict_key
 from mentalese.grammar.cfg.purity import no_random_choices
 from mentalese.grammar.cfg.rules import Code
 from mentalese.grammar.errors import LimitError
-from mentalese.grammar.truth_tables.evaluator import Evaluator, cases_of
+from mentalese.grammar.truth_tables.program_truths import Evaluator, cases_of
 from mentalese.model.data.episodes import Lesson
 from mentalese.model.episodes.hypotheses import Held, Hypotheses, Programs
-from mentalese.model.episodes.learner import Learner
+from mentalese.model.episodes.ideal_learner import Learner
 from mentalese.model.episodes.listing import Terms, count_uses, list_programs
 from mentalese.model.episodes.pool import Pool
 from mentalese.model.episodes.search import Changes, search

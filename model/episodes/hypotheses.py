@@ -15,7 +15,7 @@ from mentalese.grammar.arrays import Flags, Floats, Ints
 from mentalese.grammar.cfg.rules import Code
 from mentalese.grammar.errors import DataError
 from mentalese.model.data.episodes import Lesson
-from mentalese.model.episodes.learner import IMPOSSIBLE, Learner, normalise
+from mentalese.model.episodes.ideal_learner import IMPOSSIBLE, Learner, normalise
 
 
 class Programs(NamedTuple):

@@ -16,9 +16,9 @@ from mentalese.grammar.cfg.rule_analysis import largest_size
 from mentalese.grammar.cfg.rules import Code
 from mentalese.grammar.cfg.size_forest import check_max_size
 from mentalese.grammar.errors import LimitError, ModelError
-from mentalese.grammar.truth_tables.evaluator import obstacle
+from mentalese.grammar.truth_tables.program_truths import obstacle
 from mentalese.model.data.episodes import Episodes, Lesson
-from mentalese.model.episodes.learner import IMPOSSIBLE, Learner
+from mentalese.model.episodes.ideal_learner import IMPOSSIBLE, Learner
 from mentalese.model.episodes.listing import count_programs, draw_tail, size_within
 
 MOST_PROGRAMS = 1_000_000

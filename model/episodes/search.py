@@ -13,7 +13,7 @@ import numpy as np
 
 from mentalese.grammar.arrays import Floats
 from mentalese.grammar.cfg.rules import Code, Rules
-from mentalese.model.episodes.learner import normalise
+from mentalese.model.episodes.ideal_learner import normalise
 from mentalese.model.episodes.listing import LARGEST_DRAWN, prior_drawer
 
 _GENERATIONS = 20

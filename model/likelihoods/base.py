@@ -23,7 +23,7 @@ from mentalese.grammar.sequences.forests import Demand
 from mentalese.grammar.sequences.language import Language
 from mentalese.grammar.sequences.points import Start, to_text
 from mentalese.grammar.sequences.prediction import normalised_rows
-from mentalese.model.data.base import AnyLanguage, Data
+from mentalese.model.data.observed_table import AnyLanguage, Data
 from mentalese.model.likelihoods.choices import Choices
 from mentalese.model.prepared import PreparedData
 from mentalese.model.priors.scalars import ScalarPrior, number, scalar

@@ -11,7 +11,7 @@ import pandas as pd
 
 from mentalese.grammar.arrays import Floats
 from mentalese.grammar.sequences.points import to_points
-from mentalese.model.data.base import Data
+from mentalese.model.data.observed_table import Data
 
 Steps = tuple[int, ...]
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from mentalese.grammar.arrays import Floats, Ints
 from mentalese.grammar.errors import ModelError
 from mentalese.grammar.limits import MAX_TRIALS
-from mentalese.model.data.base import AnyLanguage, Data, UnlistableError
+from mentalese.model.data.observed_table import AnyLanguage, Data, UnlistableError
 from mentalese.model.prepared import PreparedData
 from mentalese.model.programs import to_numpy
 

@@ -13,7 +13,7 @@ from mentalese.grammar.arrays import Floats
 from mentalese.grammar.errors import DataError, whole_number
 from mentalese.grammar.sequences.language_file import language as sequence_language
 from mentalese.grammar.sequences.points import DIGITS, to_points
-from mentalese.model.data.base import AnyLanguage, Data
+from mentalese.model.data.observed_table import AnyLanguage, Data
 from mentalese.model.data.on_points import Clicks, starts_of
 from mentalese.model.likelihoods.base import Likelihood, Parameters, Statistics, with_lapse
 from mentalese.model.likelihoods.baselines import step_baselines

@@ -14,8 +14,8 @@ from mentalese.grammar.cfg.size_forest import check_max_size
 from mentalese.grammar.cfg.value_forest import value_forest
 from mentalese.grammar.errors import DataError
 from mentalese.grammar.forest import Ranking, Weights
-from mentalese.model.data.base import Data
 from mentalese.model.data.literals import from_literal, to_literal
+from mentalese.model.data.observed_table import Data
 from mentalese.model.data.of_grammars import Concepts
 from mentalese.model.likelihoods.base import Likelihood, Parameters, Statistics
 from mentalese.model.likelihoods.strings import given_success, grammar_of, of_ratios

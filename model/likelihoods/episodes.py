@@ -16,12 +16,12 @@ from torch import Tensor
 from mentalese.grammar.arrays import Floats, Ints
 from mentalese.grammar.cfg import Grammar
 from mentalese.grammar.errors import ModelError
-from mentalese.model.data.base import AnyLanguage, Data
 from mentalese.model.data.episodes import Episodes, Lesson
+from mentalese.model.data.observed_table import AnyLanguage, Data
 from mentalese.model.episodes.answers import Study, log_answers, noise_rates
 from mentalese.model.episodes.coverage import coverage_notes, coverage_warnings
 from mentalese.model.episodes.evaluation import Evaluation
-from mentalese.model.episodes.learner import Learner
+from mentalese.model.episodes.ideal_learner import Learner
 from mentalese.model.episodes.pool import Pool
 from mentalese.model.likelihoods.base import Likelihood, Parameters, Statistics
 from mentalese.model.likelihoods.strings import grammar_of, of_ratios

@@ -20,7 +20,7 @@ from mentalese.grammar.sequences.slips.exact import ExactSums, Trial
 from mentalese.grammar.sequences.slips.intended import most_probable
 from mentalese.grammar.sequences.slips.probabilities import parameters_of
 from mentalese.grammar.sequences.slips.rates import misses
-from mentalese.model.data.base import AnyLanguage, Data
+from mentalese.model.data.observed_table import AnyLanguage, Data
 from mentalese.model.data.recalls import Recalls
 from mentalese.model.intended_sums import IntendedSums
 from mentalese.model.likelihoods.base import Parameters, Statistics

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from mentalese.grammar.errors import ModelError, unknown
-from mentalese.model.data.base import Data
+from mentalese.model.data.observed_table import Data
 from mentalese.model.likelihoods.base import Likelihood
 from mentalese.model.likelihoods.clicks import NextPoint
 from mentalese.model.likelihoods.concepts import ConditionalConcepts, JointConcepts

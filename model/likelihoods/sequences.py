@@ -19,7 +19,7 @@ from mentalese.grammar.sequences.points import to_points, to_text
 from mentalese.grammar.sequences.prediction import next_point_log_probs
 from mentalese.grammar.sequences.program import REPETITIONS
 from mentalese.grammar.sequences.simulation import draw_sequence
-from mentalese.model.data.base import AnyLanguage, Data
+from mentalese.model.data.observed_table import AnyLanguage, Data
 from mentalese.model.data.on_points import Sequences, starts_of
 from mentalese.model.likelihoods.base import Likelihood, Parameters, Statistics
 from mentalese.model.likelihoods.baselines import step_baselines

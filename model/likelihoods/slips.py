@@ -26,7 +26,7 @@ from mentalese.grammar.sequences.slips.exact import ExactSums, Trial
 from mentalese.grammar.sequences.slips.intended import most_probable
 from mentalese.grammar.sequences.slips.probabilities import next_click_log_probs, parameters_of
 from mentalese.grammar.sequences.slips.rates import SlipRates, add_slips, check_rates
-from mentalese.model.data.base import AnyLanguage, Data
+from mentalese.model.data.observed_table import AnyLanguage, Data
 from mentalese.model.data.on_points import Sequences, starts_of
 from mentalese.model.intended_sums import IntendedSums
 from mentalese.model.likelihoods.base import Likelihood, Parameters, Statistics, sample_parameter

@@ -15,7 +15,7 @@ from mentalese.grammar.cfg.size_forest import size_forest
 from mentalese.grammar.cfg.string_forest import string_forest
 from mentalese.grammar.errors import DataError
 from mentalese.grammar.forest import EMPTY, Forest, Weights
-from mentalese.model.data.base import Data
+from mentalese.model.data.observed_table import Data
 from mentalese.model.data.of_grammars import Strings
 from mentalese.model.likelihoods.base import Likelihood, Parameters, Statistics
 from mentalese.model.prepared import PreparedData

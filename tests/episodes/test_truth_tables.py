@@ -8,8 +8,8 @@ from episodes.studies import scenes
 
 import mentalese as mt
 from mentalese.grammar.cfg.interpreter import Interpreter
-from mentalese.grammar.truth_tables import evaluator
-from mentalese.grammar.truth_tables.evaluator import Evaluator, obstacle
+from mentalese.grammar.truth_tables import program_truths as evaluator
+from mentalese.grammar.truth_tables.program_truths import Evaluator, obstacle
 from mentalese.model.episodes.listing import count_programs, list_programs
 
 SCENES = [(1,), (2, 1), (3, 3, 2), (1, 2, 3, 4), (2, 2)]

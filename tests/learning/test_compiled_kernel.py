@@ -17,7 +17,7 @@ from learning.tasks import ARITHMETIC, BOOLEAN, QUADRATIC, RECURSIVE, Task, tota
 import mentalese as mt
 from mentalese.inference.learning import running_chains
 from mentalese.inference.learning.compiled import chain, evaluator
-from mentalese.inference.learning.compiled.records import as_rows, column
+from mentalese.inference.learning.compiled.structs import as_rows, column
 from mentalese.inference.learning.learning_task import LearningTask
 from mentalese.inference.learning.program_scores import Scorer
 

@@ -16,7 +16,7 @@ from learning.tasks import FINITE, RECURSIVE
 import mentalese as mt
 from mentalese.inference.learning.compiled.chain import CompiledChain
 from mentalese.inference.learning.compiled.moves import Mixture
-from mentalese.inference.learning.compiled.records import column
+from mentalese.inference.learning.compiled.structs import column
 from mentalese.inference.learning.learning_task import LearningTask
 
 REGENERATE, EDIT, EXCHANGE = Mixture(0.0, 0.0), Mixture(1.0, 0.0), Mixture(0.0, 1.0)

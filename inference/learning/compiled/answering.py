@@ -37,7 +37,7 @@ from mentalese.inference.learning.compiled.memo import (
     UNDEFINED_NUMBER,
     YES,
 )
-from mentalese.inference.learning.compiled.records import column, shared
+from mentalese.inference.learning.compiled.structs import column, shared
 from mentalese.inference.learning.compiled.translation import speakers
 from mentalese.inference.learning.learning_task import LearningTask, blame_likelihood
 from mentalese.inference.learning.metropolis import check_log

@@ -21,7 +21,7 @@ from mentalese.inference.learning.compiled.equal_values import (
 )
 from mentalese.inference.learning.compiled.evaluator import Evaluator, ValuesFull
 from mentalese.inference.learning.compiled.moves import Generator, Mixture
-from mentalese.inference.learning.compiled.records import as_rows, as_text, blank
+from mentalese.inference.learning.compiled.structs import as_rows, as_text, blank
 from mentalese.inference.learning.compiled.sweeps import Counts, Ladder, sweep
 from mentalese.inference.learning.compiled.visits import counted, no_visits, with_room
 from mentalese.inference.learning.first_program import first_program

@@ -19,7 +19,7 @@ from mentalese.inference.learning.compiled.hashing import (
 from mentalese.inference.learning.compiled.inlining import inlined
 from mentalese.inference.learning.compiled.machine import Machine, load, run
 from mentalese.inference.learning.compiled.memo import LIKELIHOOD, PRIOR, TERM, ask, recall
-from mentalese.inference.learning.compiled.records import (
+from mentalese.inference.learning.compiled.structs import (
     Codes,
     Int32,
     Record,

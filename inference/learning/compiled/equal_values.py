@@ -23,13 +23,13 @@ from mentalese.inference.learning.compiled.hashing import (
 )
 from mentalese.inference.learning.compiled.listed_programs import UNMARKED, Marks
 from mentalese.inference.learning.compiled.memo import Answer
-from mentalese.inference.learning.compiled.records import Codes, Records, blank, column, filled
 from mentalese.inference.learning.compiled.rule_table import (
     INPUT_SLOT,
     Choice,
     NumberedRule,
     drawing_probabilities,
 )
+from mentalese.inference.learning.compiled.structs import Codes, Records, blank, column, filled
 
 LARGEST_LISTED = 5
 MAX_LISTED = 50_000

@@ -18,8 +18,8 @@ from mentalese.inference.learning.compiled.listed_programs import (
 )
 from mentalese.inference.learning.compiled.machine import STACK_LENGTH, StackFull, new_machine
 from mentalese.inference.learning.compiled.memo import Answer, Stopped, new_memo
-from mentalese.inference.learning.compiled.records import Codes, Records, blank
 from mentalese.inference.learning.compiled.rule_table import Operation, rule_table
+from mentalese.inference.learning.compiled.structs import Codes, Records, blank
 from mentalese.inference.learning.compiled.translation import numbered_rules, slots
 from mentalese.inference.learning.learning_task import LearningTask
 from mentalese.inference.learning.program_scores import BEST_KEPT

@@ -11,7 +11,7 @@ import numpy as np
 
 from mentalese.grammar.compiled import in_place, signed
 from mentalese.inference.learning.compiled.inlining import inlined
-from mentalese.inference.learning.compiled.records import Codes, Record, Records
+from mentalese.inference.learning.compiled.structs import Codes, Record, Records
 
 Fingerprint = tuple[np.uint64, np.uint64]
 

@@ -21,8 +21,8 @@ from mentalese.inference.learning.compiled.hashing import (
     fingerprint_of,
 )
 from mentalese.inference.learning.compiled.machine import Machine, load, run
-from mentalese.inference.learning.compiled.records import Codes, Record, Records
 from mentalese.inference.learning.compiled.rule_table import subtree_end
+from mentalese.inference.learning.compiled.structs import Codes, Record, Records
 
 UNMARKED = 0
 

@@ -29,8 +29,8 @@ from mentalese.inference.learning.compiled.memo import (
     count_work,
     recall,
 )
-from mentalese.inference.learning.compiled.records import Codes, Record, Records, blank
 from mentalese.inference.learning.compiled.rule_table import INPUT_SLOT, Operation, RuleRow
+from mentalese.inference.learning.compiled.structs import Codes, Record, Records, blank
 
 STACK_LENGTH = 1 << 20
 

@@ -17,7 +17,7 @@ from numba.extending import intrinsic
 
 from mentalese.inference.learning.compiled.hashing import Fingerprint, Keyed, place_of
 from mentalese.inference.learning.compiled.inlining import inlined
-from mentalese.inference.learning.compiled.records import Int16, Int32, Record, Records, blank
+from mentalese.inference.learning.compiled.structs import Int16, Int32, Record, Records, blank
 
 UNDEFINED_NUMBER = 0
 YES, NO = 1, 2  # in an answer that is not a value

@@ -22,13 +22,13 @@ from mentalese.inference.learning.compiled.hashing import (
     place_of,
 )
 from mentalese.inference.learning.compiled.inlining import inlined
-from mentalese.inference.learning.compiled.records import Codes, Record, Records
 from mentalese.inference.learning.compiled.rule_table import (
     Choice,
     RuleRow,
     RuleTable,
     subtree_end,
 )
+from mentalese.inference.learning.compiled.structs import Codes, Record, Records
 
 NO_PROGRAM = 0
 """Where the subtree stops if a move has nothing to propose, or would pass the cap on size."""

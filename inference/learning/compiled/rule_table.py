@@ -10,7 +10,7 @@ import numpy as np
 
 from mentalese.grammar.arrays import Floats, Ints
 from mentalese.inference.learning.compiled.inlining import inlined
-from mentalese.inference.learning.compiled.records import Codes, Record, Records, filled
+from mentalese.inference.learning.compiled.structs import Codes, Record, Records, filled
 
 INPUT_SLOT = 0
 """A scope has a slot for the input, and then one for each name of a variable."""

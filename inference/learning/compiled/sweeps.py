@@ -30,8 +30,8 @@ from mentalese.inference.learning.compiled.moves import (
     splice,
     uniform,
 )
-from mentalese.inference.learning.compiled.records import Codes, Record, Records
 from mentalese.inference.learning.compiled.rule_table import RuleTable, subtree_end
+from mentalese.inference.learning.compiled.structs import Codes, Record, Records
 from mentalese.inference.learning.compiled.visits import Visits, is_full, tally_of
 
 _NOT_LOOKED_UP = -1

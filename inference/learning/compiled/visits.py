@@ -17,7 +17,7 @@ from mentalese.inference.learning.compiled.hashing import (
     table_length,
 )
 from mentalese.inference.learning.compiled.inlining import inlined
-from mentalese.inference.learning.compiled.records import Codes, Record, Records, as_text, blank
+from mentalese.inference.learning.compiled.structs import Codes, Record, Records, as_text, blank
 
 _FIRST_PROGRAMS = 500
 

@@ -17,8 +17,8 @@ from mentalese.grammar.arrays import Floats, Ints
 from mentalese.grammar.errors import LimitError
 from mentalese.inference.learning.compiled.evaluator import Evaluator
 from mentalese.inference.learning.compiled.listed_programs import UNMARKED
-from mentalese.inference.learning.compiled.records import as_rows, column
 from mentalese.inference.learning.compiled.rule_table import INPUT_SLOT
+from mentalese.inference.learning.compiled.structs import as_rows, column
 from mentalese.inference.learning.learning_task import LearningTask
 
 MAX_COMBINATIONS = 5_000_000

@@ -15,7 +15,7 @@ from mentalese.grammar.productions import Theta
 from mentalese.grammar.sequences.alphabet import Alphabet
 from mentalese.grammar.sequences.language import Language
 from mentalese.grammar.sequences.points import PointsLike, Start
-from mentalese.model.data.base import Data
+from mentalese.model.data.observed_table import Data
 from mentalese.model.data.on_points import Clicks, Sequences
 from mentalese.readers import read, read_theta
 

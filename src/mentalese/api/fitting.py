@@ -21,7 +21,7 @@ from mentalese.inference.io import storage
 from mentalese.inference.parallel import run_tasks
 from mentalese.inference.result import announce
 from mentalese.inference.settings import Settings
-from mentalese.model.data.base import AnyLanguage, Data
+from mentalese.model.data.observed_table import AnyLanguage, Data
 from mentalese.model.data.of_grammars import Computed, OfGrammar
 from mentalese.model.data.on_points import Clicks
 from mentalese.model.data.recalls import Recalls

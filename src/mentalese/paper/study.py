@@ -18,7 +18,7 @@ from mentalese.inference.fit import Fit, run_fit
 from mentalese.inference.parallel import run_tasks
 from mentalese.inference.result import announce
 from mentalese.inference.settings import Settings
-from mentalese.model.data.base import Data
+from mentalese.model.data.observed_table import Data
 from mentalese.readers.reading import Source
 
 GROUPS = ("ideal", "adults", "preschoolers", "munduruku")
