@@ -62,9 +62,9 @@ class HamiltonianMove:
             end = self._locate(self._shares.normalise(end.log_shares + step @ momentum))
             momentum = momentum + end.gradient @ step
         momentum -= end.gradient @ step / 2
-        energy_before = -start.log_density + initial_momentum @ initial_momentum / 2
-        energy_after = -end.log_density + momentum @ momentum / 2
-        log_ratio = float(energy_before - energy_after)
+        gain_in_log_density = end.log_density - start.log_density
+        loss_of_kinetic_energy = (initial_momentum @ initial_momentum - momentum @ momentum) / 2
+        log_ratio = float(gain_in_log_density + loss_of_kinetic_energy)
         acceptance = math.exp(min(log_ratio, 0.0)) if math.isfinite(log_ratio) else 0.0
         if len(self._history) <= self._warmup_steps:
             self._log_step = min(self._log_step + 0.1 * (acceptance - _TARGET_ACCEPTANCE), 0.0)
