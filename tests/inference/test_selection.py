@@ -8,9 +8,8 @@ import mentalese as mt
 
 
 def test_selection_keeps_the_true_atoms_and_drops_the_decoys():
-    verdicts = selection_rates.verdicts(noise=0.0, seed=0)
-    assert set(verdicts[list(selection_rates.TRUE.atoms)]) == {"keep"}
-    assert set(verdicts.drop(list(selection_rates.TRUE.atoms))) == {"drop"}
+    shares = selection_rates.one_selection("joint", noise=0.0, seed=0)
+    assert shares["true kept"] == shares["decoys dropped"] == 1
 
 
 def test_the_adults_verdicts_follow_the_design_and_do_not_give_back_geo(adult_fit, tmp_path):
