@@ -27,7 +27,7 @@ def test_the_list_function_squares_the_even_items():
 
 
 def test_the_number_learner_knows_one_then_two_then_three_and_then_counts():
-    table = example("number_words")["main"](steps=20_000, kept=20).drop(columns="best")
+    table = example("number_words")["main"]().drop(columns="best")
     stages = table.idxmax(axis="columns").drop_duplicates().tolist()
     assert stages == ["one-knower", "two-knower", "three-knower", "counter"]
 
