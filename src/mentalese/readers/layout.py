@@ -27,7 +27,7 @@ EXTRAS = ("start", "length", "count", *LABELS)
 _STANDARD = {"sequence", "trial", "position", "response", "prefix", *EXTRAS}
 _NUMBERED = re.compile(r"(|p|pt|point|pos|position|c|click|r|resp|response)[ _.]?([0-9]{1,3})")
 _ENDS_IN_NUMBER = re.compile(r"(.*?)([0-9]{1,3})")
-_ALSO_CALLED = {"count": ("n", "freq", "frequency"), "subject": ("subj",)}
+_ALSO_CALLED = {"count": ("n", "freq", "frequency")}
 
 
 @dataclass(frozen=True)
