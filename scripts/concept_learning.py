@@ -58,6 +58,7 @@ QUANTIFIERS = {
     "no_other": lambda scene, holds: ~holds[:, 1:].any(axis=1),
 }
 MAX_SIZE = 9  # three features, or a quantifier over a feature and a relation
+KEPT = 1000  # hypotheses an episode
 DRAWS = 50
 SHOWN_CONCEPTS = 3
 
@@ -205,7 +206,7 @@ def run(path: str, out: Path, seed: int, search: int) -> None:
     fits, curves = {}, {}
     for name, grammar in languages.items():
         began, cpu_began = time.perf_counter(), time.process_time()
-        episodes = mt.Episodes.of(lists["L1"], max_size=MAX_SIZE, search=search)
+        episodes = mt.Episodes.of(lists["L1"], max_size=MAX_SIZE, search=search, kept=KEPT)
         fits[name] = mt.fit(episodes, grammar, draws=DRAWS, seed=seed)
         seconds, cpu_seconds = time.perf_counter() - began, time.process_time() - cpu_began
         print(f"\n{name}: fitted in {seconds:.0f} s ({cpu_seconds:.0f} s of CPU)")
@@ -232,7 +233,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("path", metavar="FILE", help="the file of responses")
     parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="where to write")
     parser.add_argument("--seed", type=int, default=0, help="decides the search and the draws")
-    parser.add_argument("--search", type=int, default=3000, help="steps an episode and round")
+    parser.add_argument("--search", type=int, default=6000, help="steps an episode and round")
     options = parser.parse_args(arguments)
     try:
         run(options.path, options.out, options.seed, options.search)
